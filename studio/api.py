@@ -1,0 +1,15 @@
+from ninja import NinjaAPI
+
+from studio.core.api.auth import needs
+from studio.core.api.encoding import ExactParser, ExactRenderer
+from studio.core.api.problems import answer_problems
+
+api = NinjaAPI(
+    title="Process Studio",
+    version="1",
+    urls_namespace="api",
+    auth=needs("view"),
+    parser=ExactParser(),
+    renderer=ExactRenderer(),
+)
+answer_problems(api)

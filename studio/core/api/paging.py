@@ -1,0 +1,25 @@
+"""Lists are `{items, count}` and take `limit` and `offset`."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from ninja import Field, Schema
+from pydantic import BaseModel
+
+Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Model)
+
+
+class Window(Schema):
+    limit: int = Field(100, ge=0, le=10_000)
+    offset: int = Field(0, ge=0, le=2**31)
+
+
+class Listing(BaseModel, Generic[Item]):
+    items: list[Item]
+    count: int
+
+
+def listing(rows: QuerySet[Row], window: Window, show: Callable[[Row], Any] = lambda row: row) -> dict[str, Any]:
+    return {"items": [show(row) for row in rows[window.offset : window.offset + window.limit]], "count": rows.count()}

@@ -1,0 +1,104 @@
+"""One writer: a claim raises the job's epoch, and every later write checks it."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models.functions import Coalesce, Least
+from django.utils import timezone
+
+from studio.core.jobs.models import Job
+
+logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
+COMMIT_ATTEMPTS = 8
+# SQLite makes a blocked writer sleep and poll; queueing on a lock hands over at once.
+_sqlite_writer = threading.RLock()
+
+
+class LeaseLost(BaseException):
+    """Another worker owns the job now. Not an Exception, so that no catch-all carries on past it."""
+
+
+def lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+
+
+def claimable(now: datetime) -> Q:
+    return Q(lease_until=None, due_at__lte=now) | Q(lease_until__lt=now)
+
+
+def release_connection() -> None:
+    """Hands a pooled connection back before a long wait."""
+    if connection.vendor != "sqlite" and not connection.in_atomic_block:
+        connection.close()
+
+
+def one_writer() -> contextlib.AbstractContextManager[Any]:
+    # Inside a transaction this thread is the writer already, and waiting for the lock would deadlock.
+    return (
+        _sqlite_writer if connection.vendor == "sqlite" and not connection.in_atomic_block else contextlib.nullcontext()
+    )
+
+
+@dataclass(frozen=True)
+class Lease:
+    model: type[Job]
+    pk: Any
+    epoch: int
+
+    @staticmethod
+    def claim(model: type[Job], pk: Any) -> "tuple[Job, Lease] | None":
+        with one_writer(), transaction.atomic():
+            claimed = model.objects.filter(claimable(timezone.now()), pk=pk).update(
+                epoch=F("epoch") + 1,
+                crashes=F("crashes") + Case(When(lease_until=None, then=0), default=1),
+                lease_until=lease_end(),
+                due_at=None,
+            )
+            if not claimed:
+                return None
+            job = model.objects.get(pk=pk)
+        return job, Lease(model, pk, job.epoch)
+
+    def held(self) -> QuerySet[Any]:
+        return self.model.objects.filter(pk=self.pk, epoch=self.epoch, lease_until__isnull=False)
+
+    def commit(self, write: Callable[[], Result], *, progress: bool = True) -> Result:
+        """Runs `write` in one transaction, holding the job's row.
+
+        A busy or restarting database makes it run again, so it must build on what it reads from the database,
+        or on values that it leaves unchanged.
+        """
+        attempt = 1
+        while True:
+            written = False
+            try:
+                with one_writer(), transaction.atomic():
+                    if not self.held().update(lease_until=lease_end(), **({"crashes": 0} if progress else {})):
+                        raise LeaseLost
+                    result = write()
+                    written = True
+                return result
+            except (OperationalError, InterfaceError) as error:
+                # A failed COMMIT may have landed. Only a fresh claim, which reads the job again, can tell.
+                if written or attempt == COMMIT_ATTEMPTS or connection.in_atomic_block:
+                    raise
+                logger.warning("Retrying a commit for %s: %s", self.pk, error)
+                connection.close()
+                time.sleep(0.05 * 2**attempt)
+                attempt += 1
+
+    def release(self, come_back: datetime | None) -> None:
+        # A wake that arrived during the work set `due_at`, and must not be forgotten.
+        due_at = F("due_at") if come_back is None else Least(Coalesce("due_at", Value(come_back)), Value(come_back))
+        with one_writer():
+            self.held().update(lease_until=None, due_at=due_at)

@@ -1,0 +1,33 @@
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from django.db import models
+
+if TYPE_CHECKING:
+    from studio.core.jobs.lease import Lease
+
+
+class Job(models.Model):
+    """Work that the database owes. It is owed while `due_at` is set or a lease has lapsed."""
+
+    due_at = models.DateTimeField(null=True, editable=False)
+    lease_until = models.DateTimeField(null=True, editable=False)
+    epoch = models.PositiveIntegerField(default=0, editable=False)
+    crashes = models.PositiveSmallIntegerField(default=0, editable=False)
+
+    objects: ClassVar[models.Manager[Any]]
+
+    class Meta:
+        abstract = True
+        indexes = [
+            models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="%(class)s_due"),
+            models.Index(fields=["lease_until"], condition=models.Q(lease_until__isnull=False), name="%(class)s_held"),
+        ]
+
+    def advance(self, lease: "Lease") -> datetime | None:
+        """Do what can be done now, writing only through `lease.commit`. Returns when to come back, if at all."""
+        raise NotImplementedError
+
+    def give_up(self, reason: str) -> None:
+        """Mark the job as failed. Called inside a commit, after repeated crashes."""
+        raise NotImplementedError

@@ -1,0 +1,34 @@
+from argparse import ArgumentParser
+from typing import Any
+
+import waitress
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.core.wsgi import get_wsgi_application
+from django.db import connection
+
+from studio.ops.worker import start_worker
+
+
+class Command(BaseCommand):
+    help = "Migrate, then serve the pages and the API, with the worker and the sweeper in the same process."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=int, default=8000)
+        parser.add_argument("--web-only", action="store_true", help="leave the work to `worker` processes")
+
+    def handle(self, *args: Any, host: str, port: int, web_only: bool, **options: Any) -> None:
+        call_command("migrate", verbosity=0, skip_checks=True)
+        try:
+            server = waitress.create_server(
+                get_wsgi_application(), host=host, port=port, threads=settings.WEB_THREADS, connection_limit=500
+            )
+        except OSError as error:
+            raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from error
+        if not web_only:
+            start_worker()
+        self.stdout.write(f"Process Studio is at http://{host}:{port}/")
+        self.stdout.flush()
+        connection.close()
+        server.run()

@@ -1,0 +1,128 @@
+from pathlib import Path
+
+import django_stubs_ext
+import environ
+
+from studio.data_folder import stored_key
+
+django_stubs_ext.monkeypatch()
+env = environ.Env()
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+# A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
+INSTALLED = (PACKAGE_DIR / "templates").is_dir()
+BASE_DIR = PACKAGE_DIR if INSTALLED else PACKAGE_DIR.parent
+
+DATA_DIR = Path(env.str("STUDIO_DATA_DIR", "") or (Path.cwd() if INSTALLED else BASE_DIR) / "data").resolve()
+DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+DEBUG = False
+SECRET_KEY = env.str("STUDIO_SECRET_KEY", "") or stored_key(DATA_DIR / "secret_key")
+# The first key encrypts; all of them decrypt.
+ENCRYPTION_KEYS = env.list("STUDIO_ENCRYPTION_KEYS", default=[]) or stored_key(DATA_DIR / "encryption_keys").split()
+ALLOWED_HOSTS = env.list("STUDIO_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+
+LEASE_SECONDS = env.float("STUDIO_LEASE_SECONDS", 30)
+WORKER_THREADS = env.int("STUDIO_WORKER_THREADS", 32)
+WEB_THREADS = env.int("STUDIO_WEB_THREADS", 12)
+HEAVY_PROCESSES = env.int("STUDIO_HEAVY_PROCESSES", 2)
+HEAVY_MEMORY_MB = env.int("STUDIO_HEAVY_MEMORY_MB", 6144)
+HEAVY_SECONDS = env.int("STUDIO_HEAVY_SECONDS", 600)
+ALLOWED_PRIVATE_HOSTS = env.list("STUDIO_ALLOWED_PRIVATE_HOSTS", default=[])
+AMBIENT_CREDENTIALS = env.bool("STUDIO_AMBIENT_CREDENTIALS", False)
+CONTEXT_OUTPUT_RESERVE = env.int("STUDIO_CONTEXT_OUTPUT_RESERVE", None)
+CONTEXT_THRESHOLD = env.float("STUDIO_CONTEXT_THRESHOLD", None)
+
+INSTALLED_APPS = [
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "studio",
+    "studio.core.orgs",
+    "studio.core.cases",
+    "allauth",
+    "allauth.account",
+    "django_cotton",
+    "django_htmx",
+    "lucide",
+    "ninja",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+]
+
+ROOT_URLCONF = "studio.urls"
+APPEND_SLASH = False
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://")}
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    if DATABASES["default"]["NAME"] == ":memory:":
+        DATABASES["default"]["NAME"] = str(DATA_DIR / "studio.sqlite3")
+    DATABASES["default"]["CONN_MAX_AGE"] = None
+    DATABASES["default"]["OPTIONS"] = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 60,
+        # FULL, because an effect that a power cut forgot would be made twice.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+    }
+else:
+    DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": env.int("STUDIO_DATABASE_CONNECTIONS", 20),
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
+
+MEDIA_ROOT = DATA_DIR / "files"
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "orgs.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+LOGIN_URL = "account_login"
+ACCOUNT_LOGIN_METHODS = {"email"}
+ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
+ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+
+USE_TZ = True
+USE_I18N = False
+TIME_ZONE = env.str("STUDIO_TIME_ZONE", "UTC")
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.str("STUDIO_LOG_LEVEL", "WARNING")},
+    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+}
