@@ -1,0 +1,1 @@
+"""Calls to language models. Nothing outside this package imports litellm."""

@@ -1,0 +1,38 @@
+"""One call to a model: one request, and a reply or a ProviderError."""
+
+from runs.llm.arguments import call_arguments
+from runs.llm.failures import explain
+from runs.llm.library import load_litellm
+from runs.llm.replies import read_reply
+from runs.llm.types import Endpoint, ProviderError, Reply, Request
+from runs.llm.wire import one_exchange
+from studio.core.budgeter.registry import fact
+from studio.core.budgeter.tokens import tokenizer_for
+
+OPENAI_FRAMING = 100
+# Above Claude's tool-use preamble and the chat templates of open models, which run to some hundreds of tokens.
+OTHER_FRAMING = 1_000
+
+
+def complete(endpoint: Endpoint, request: Request) -> Reply:
+    litellm = load_litellm()
+    with one_exchange(request.timeout_seconds) as exchange:
+        try:
+            response = litellm.completion(**call_arguments(endpoint, request))
+            return read_reply(response, exchange.response.json() if exchange.response else {}, request)
+        except ProviderError:
+            raise
+        except Exception as error:
+            # The cause is left off because its text may hold the key.
+            raise explain(error, exchange, endpoint.api_key) from None
+
+
+def warm_up() -> None:
+    """Pays for the import before the first call needs it."""
+    load_litellm()
+
+
+def framing_tokens(model: str) -> int:
+    """At least as many tokens as the provider adds of its own to a request with tools."""
+    measured = max(fact(model, "token_count_framing") or 0, fact(model, "token_count_tool_framing") or 0)
+    return max(int(measured) + OPENAI_FRAMING, 0 if tokenizer_for(model).exact else OTHER_FRAMING)

@@ -1,0 +1,1 @@
+"""Model windows and prices, token counts, and the allocation of a window to segments."""

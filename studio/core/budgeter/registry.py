@@ -1,0 +1,46 @@
+"""litellm's model registry, read from its file because importing litellm takes seconds."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+Entry = Mapping[str, Any]
+
+CHAT_MODES = ("chat", "responses")
+
+
+def litellm_folder() -> Path:
+    spec = find_spec("litellm")
+    assert spec is not None
+    assert spec.origin is not None
+    return Path(spec.origin).parent
+
+
+@cache
+def chat_models() -> Mapping[str, Entry]:
+    """The registry's chat models by lower-case id, with aliases resolved."""
+    listed = json.loads((litellm_folder() / "model_prices_and_context_window_backup.json").read_bytes())
+    resolved = {name.lower(): listed.get(entry.get("alias_of"), entry) for name, entry in listed.items()}
+    return {name: entry for name, entry in resolved.items() if entry.get("mode") in CHAT_MODES}
+
+
+def spellings(model: str) -> list[str]:
+    """The id in lower case, then without each of its provider prefixes in turn."""
+    parts = model.strip().lower().split("/")
+    if parts[0] == "ollama_chat":  # The registry lists Ollama's models under one prefix only.
+        parts[0] = "ollama"
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def entries(model: str) -> Iterator[Entry]:
+    """What the registry says about a model, the closest match first."""
+    known = chat_models()
+    return (known[name] for name in spellings(model) if name in known)
+
+
+def fact(model: str, field: str) -> Any:
+    """One field from the closest entry that has it, or None."""
+    return next((entry[field] for entry in entries(model) if entry.get(field) is not None), None)
