@@ -1,0 +1,1 @@
+"""What every page shares: formatting, forms, pagination and security headers."""
