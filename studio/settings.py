@@ -39,6 +39,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.forms",
     "studio",
     "studio.core.orgs",
     "studio.core.cases",
@@ -46,13 +47,14 @@ INSTALLED_APPS = [
     "allauth.account",
     "django_cotton",
     "django_htmx",
-    "lucide",
     "ninja",
 ]
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "studio.core.pages.middleware.security_headers",
+    "studio.core.pages.middleware.htmx_sign_in",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -76,10 +78,13 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "studio.core.orgs.access.sidebar_context",
             ],
+            "builtins": ["studio.core.pages.formats", "studio.core.pages.tags"],
         },
     }
 ]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
 
 DATABASES = {"default": env.db_url_config(env.str("DATABASE_URL", "") or "sqlite://")}
 if "sqlite" in DATABASES["default"]["ENGINE"]:

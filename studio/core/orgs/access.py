@@ -20,12 +20,23 @@ class PageRequest(HttpRequest):
     htmx: HtmxDetails
 
 
-def current_member(request: HttpRequest) -> Member | None:
+def memberships(request: HttpRequest) -> list[Member]:
+    """The current one comes first. Looked up once for a request."""
     if not request.user.is_authenticated:
-        return None
-    memberships = list(Member.objects.filter(user=request.user).select_related("org", "user").order_by("id"))
-    chosen = [member for member in memberships if member.org_id == request.session.get(SESSION_ORG)]
-    return next(iter(chosen or memberships), None)
+        return []
+    if "_memberships" not in vars(request):
+        found = Member.objects.filter(user=request.user).select_related("org", "user")
+        chosen = request.session.get(SESSION_ORG)
+        vars(request)["_memberships"] = sorted(found, key=lambda member: (member.org_id != chosen, member.id))
+    return list(vars(request)["_memberships"])
+
+
+def current_member(request: HttpRequest) -> Member | None:
+    return next(iter(memberships(request)), None)
+
+
+def sidebar_context(request: HttpRequest) -> dict[str, Any]:
+    return {"my_memberships": functools.partial(memberships, request)}
 
 
 def requires(permission: Permission) -> Callable[[View], View]:

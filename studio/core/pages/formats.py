@@ -122,7 +122,9 @@ def pretty_json(value: object) -> str:
 
 
 # No images: fetching one would let a model's text send data to another host.
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+_markdown = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
+)
 _cleaner = nh3.Cleaner(
     tags={"p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li", "h3"}
     | {"table", "thead", "tbody", "tr", "th", "td"},

@@ -1,12 +1,16 @@
 """What forms share. Their layout is in templates/django/forms."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pydantic
 from django import forms
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+
+from studio.core.errors import Conflict, field_messages
 
 
 class Form(forms.Form):
@@ -24,12 +28,21 @@ class Form(forms.Form):
                 field.widget.attrs["rows"] = 4
 
 
-def add_schema_errors(form: forms.BaseForm, error: pydantic.ValidationError) -> None:
-    """Puts each message beside the field named by its path (a.b is `a__b`, else `b`, else `a`), or else on top."""
-    for problem in error.errors():
-        path = [str(part) for part in problem["loc"]]
-        name = next((name for name in ["__".join(path), *reversed(path)] if name in form.fields), None)
-        form.add_error(name, problem["msg"].removeprefix("Value error, "))
+@contextmanager
+def errors_on(form: forms.BaseForm) -> Iterator[None]:
+    """Turns a refusal by the domain into messages on a validated form.
+
+    A message for the path `a.b` goes beside the field `a.b`, else `a__b`, `b` or `a`, and otherwise on top.
+    """
+    try:
+        yield
+    except Conflict as error:
+        form.add_error(None, str(error))
+    except (ValidationError, pydantic.ValidationError) as error:
+        found = error.update_error_dict({}) if isinstance(error, ValidationError) else field_messages(error)
+        for path, messages in found.items():
+            names = [path, path.replace(".", "__"), *reversed(path.split("."))]
+            form.add_error(next((name for name in names if name in form.fields), None), ValidationError(messages))
 
 
 def render_form(request: HttpRequest, template: str, context: Mapping[str, Any]) -> HttpResponse:
