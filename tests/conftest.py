@@ -9,6 +9,7 @@ from studio.core.jobs.dispatch import advance
 from studio.core.jobs.sweeper import owed
 from studio.core.orgs.models import Member, Org, User
 from tests.api_client import Api
+from tests.model_server import ModelServer
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -81,6 +82,12 @@ def signed_in():
         return client
 
     return client_of
+
+
+@pytest.fixture
+def model_server():
+    with ModelServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -89,7 +89,7 @@ class ModelServer:
         self.url = f"{self.anthropic_url}/v1"
 
     def __enter__(self):
-        threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()
+        threading.Thread(target=self._http.serve_forever, args=(0.005,), daemon=True).start()
         return self
 
     def __exit__(self, *exception):
@@ -121,10 +121,11 @@ class ModelServer:
             number = len(self.requests)
             self._arrival.notify_all()
         render = next((render for ending, render in FORMATS.items() if path.endswith(ending)), None)
+        reply = (render and self._refusal(body)) or self._next_reply(body)
+        if render is None and reply.raw_body is not None:  # Any other provider's format can be written by hand.
+            return reply, None
         if render is None:
             reply = error(404, message=f"Nothing is served at {path}")
-        else:
-            reply = self._refusal(body) or self._next_reply(body)
         if reply.status != 200:
             return reply, {"type": "error", "error": {"type": "api_error", "message": reply.text}}
         said = self._within_cap(_say(reply, body, number), body)

@@ -13,6 +13,8 @@ from studio.core.content.options import LEAST_THINKING_BUDGET, ConnectionOptions
 
 # The prefixes that people expect lead litellm to Ollama's completion API and to a vLLM inside this process.
 SERVED_AS = {"ollama": "ollama_chat", "vllm": "hosted_vllm"}
+# These drop the reply cap, or go around our transport.
+UNGOVERNED = ("a2a", "aiohttp_openai", "langflow", "langgraph", "microsoft_365_copilot", "petals", "v0")
 MOST_CACHE_POINTS = 4
 ROOM_AFTER_THINKING = 512
 THINKING_BUDGETS = {"minimal": 1024, "low": 1024, "medium": 2048, "high": 4096, "xhigh": 8192, "max": 16384}
@@ -21,6 +23,8 @@ THINKING_BUDGETS = {"minimal": 1024, "low": 1024, "medium": 2048, "high": 4096, 
 def call_arguments(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     check_credentials(endpoint)
     model, provider = _route(endpoint)
+    if provider in UNGOVERNED:
+        raise ProviderError(f"Calls through {provider} cannot be held to a run's limits. Use openai/ with its address.")
     options = ConnectionOptions.model_validate(endpoint.options)
     # litellm edits messages and schemas in place.
     messages, tools, schema = json.loads(json.dumps([request.messages, request.tools, request.reply_schema]))
@@ -42,6 +46,7 @@ def call_arguments(endpoint: Endpoint, request: Request) -> dict[str, Any]:
         "timeout": float(request.timeout_seconds),
         "max_retries": 0,
         "drop_params": True,  # Some models refuse a temperature or a response format.
+        "allowed_openai_params": ["tools"] if tools else None,  # Dropped in silence, they would waste a whole run.
         **_sampling_arguments(options, endpoint.model, request.max_tokens),
         **_place_arguments(options, provider),
         **credential_arguments(endpoint, provider),

@@ -1,8 +1,11 @@
 """One call to a model: one request, and a reply or a ProviderError."""
 
+from contextlib import suppress
+
 from runs.llm.arguments import call_arguments
+from runs.llm.credentials import withheld_secrets
 from runs.llm.failures import explain
-from runs.llm.library import load_litellm
+from runs.llm.library import completion, load_litellm
 from runs.llm.replies import read_reply
 from runs.llm.types import Endpoint, ProviderError, Reply, Request
 from runs.llm.wire import one_exchange
@@ -15,10 +18,10 @@ OTHER_FRAMING = 1_000
 
 
 def complete(endpoint: Endpoint, request: Request) -> Reply:
-    litellm = load_litellm()
-    with one_exchange(request.timeout_seconds) as exchange:
+    load_litellm()  # Before the clock starts.
+    with one_exchange(request.timeout_seconds, withheld_secrets(endpoint)) as exchange:
         try:
-            response = litellm.completion(**call_arguments(endpoint, request))
+            response = completion(call_arguments(endpoint, request))
             return read_reply(response, exchange.response.json() if exchange.response else {}, request)
         except ProviderError:
             raise
@@ -28,8 +31,11 @@ def complete(endpoint: Endpoint, request: Request) -> Reply:
 
 
 def warm_up() -> None:
-    """Pays for the import before the first call needs it."""
-    load_litellm()
+    """Pays for litellm's imports before the first call needs them, including those it leaves until a call."""
+    request = Request([{"role": "user", "content": "Hello."}], None, None, max_tokens=1, timeout_seconds=1)
+    # Outside an exchange the wire sends nothing and answers 404.
+    with suppress(load_litellm().NotFoundError):
+        completion(call_arguments(Endpoint("openai/warm-up", "http://localhost"), request))
 
 
 def framing_tokens(model: str) -> int:

@@ -1,6 +1,7 @@
 """Handing litellm a connection's key so that it never reaches for the server's own."""
 
 import json
+import os
 from typing import Any
 
 from runs.llm.types import Endpoint, ProviderError
@@ -9,12 +10,23 @@ from runs.llm.types import Endpoint, ProviderError
 PLACEHOLDER_KEY = "no-key"
 AWS_PROVIDERS = ("bedrock", "sagemaker")
 # These sign in with accounts or files on the server, whatever key they are given.
-SERVER_ACCOUNT_PROVIDERS = ("chatgpt", "github_copilot", "oci")
+SERVER_ACCOUNT_PROVIDERS = ("chatgpt", "github_copilot", "oci", "sap")
+SECRET_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_KEY_ID")
+# Anything shorter is a stand-in, and could turn up in a request by chance.
+SHORTEST_SECRET = 16
 
 
 def uses_ambient(endpoint: Endpoint) -> bool:
     """The server's credentials go only to a provider's own address, and only with the operator's leave."""
     return endpoint.ambient_credentials and not endpoint.api_key and not endpoint.api_base
+
+
+def withheld_secrets(endpoint: Endpoint) -> dict[str, str]:
+    """The server's own secrets, by variable, which a call to this endpoint must not carry."""
+    if uses_ambient(endpoint):
+        return {}
+    secrets = {name: os.environ[name] for name in os.environ if name.endswith(SECRET_ENDINGS)}
+    return {name: key for name, key in secrets.items() if len(key) >= SHORTEST_SECRET and key not in endpoint.api_key}
 
 
 def check_credentials(endpoint: Endpoint) -> None:

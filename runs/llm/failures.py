@@ -9,10 +9,10 @@ from typing import Any
 import httpx
 
 from runs.llm.library import load_litellm
-from runs.llm.replies import UNSTORABLE
 from runs.llm.types import ErrorKind, ProviderError
 from runs.llm.wire import Exchange
 from studio.core.network import AddressRefused
+from studio.core.text import storable
 
 LONGEST_QUOTE = 400
 OVERFLOW = re.compile(
@@ -78,7 +78,7 @@ def _quote(text: str, api_key: str) -> str:
     """Another program's words as the end of a sentence: short, on one line, and without any part of the key."""
     for secret in sorted({api_key, *api_key.split(":")} - {""}, key=len, reverse=True):
         text = text.replace(secret, "[key]")
-    text = UNSTORABLE.sub("", text.partition("Traceback (most recent call last)")[0][:LONGEST_QUOTE])
+    text = storable(text.partition("Traceback (most recent call last)")[0][:LONGEST_QUOTE])
     return (" ".join(text.split()).rstrip(".") or "no reason given") + "."
 
 

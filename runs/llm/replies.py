@@ -1,21 +1,19 @@
 """Reading litellm's response, and the provider's own answer where litellm would guess."""
 
-import re
 import secrets
 from typing import Any
 
 from runs.llm.types import Message, Reply, Request, ToolCall
 from studio.core.budgeter.prices import Usage
+from studio.core.text import storable
 
 USAGE_FIELDS = ("usage", "usageMetadata", "meta")
 OPAQUE_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields")
-# Neither PostgreSQL nor UTF-8 can hold these.
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def read_reply(response: Any, answer: dict[str, Any], request: Request) -> Reply:
     choice = response.choices[0]
-    given = _storable(choice.message.model_dump(mode="python", warnings=False))
+    given = storable(_without_nulls(choice.message.model_dump(warnings=False)))
     text = given.get("content") or ""
     declared = {tool["function"]["name"] for tool in request.tools or ()}
     calls = _tool_calls(given.get("tool_calls") or [], declared)
@@ -51,12 +49,12 @@ def _tool_calls(given: list[dict[str, Any]], declared: set[str]) -> list[dict[st
     return list(calls.values())
 
 
-def _storable(value: Any) -> Any:
+def _without_nulls(value: Any) -> Any:
     if isinstance(value, dict):
-        return {name: _storable(item) for name, item in value.items() if item is not None}
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_storable(item) for item in value]
-    return UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value
+        return [_without_nulls(item) for item in value]
+    return value
 
 
 def _reports_usage(answer: dict[str, Any]) -> bool:

@@ -10,7 +10,8 @@ from ninja.parser import Parser
 from ninja.renderers import JSONRenderer
 from ninja.responses import NinjaJSONEncoder
 
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+from studio.core.text import storable
+
 SUSPECT_ESCAPE = re.compile(rb"\\u(0000|[dD][89a-fA-F])")
 
 
@@ -33,15 +34,6 @@ class ExactParser(Parser):
 
 def exact_json(text: str) -> Any:
     return json.loads(text, parse_float=_decimal, parse_constant=_refuse)
-
-
-def storable(value: Any) -> Any:
-    """The value with the characters that PostgreSQL refuses replaced."""
-    if isinstance(value, str):
-        return UNSTORABLE.sub("\ufffd", value)
-    if isinstance(value, dict):
-        return {storable(key): storable(item) for key, item in value.items()}
-    return [storable(item) for item in value] if isinstance(value, list) else value
 
 
 def _decimal(text: str) -> Decimal:

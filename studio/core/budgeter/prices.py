@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from studio.core.budgeter.base import Frozen
 from studio.core.budgeter.registry import Entry, chat_models, spellings
+from studio.core.money import NANO
 
 MILLION = 1_000_000
-NANO = 1_000_000_000
 LONG_PROMPT_RATE = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 
