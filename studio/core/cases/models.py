@@ -2,6 +2,7 @@ from typing import Any
 
 from django.db import models
 
+from studio.core.fields import OrderedJSONField
 from studio.core.orgs.models import Org, User
 
 
@@ -11,7 +12,7 @@ class Case(models.Model):
     name = models.CharField(max_length=120)
     description = models.TextField(blank=True)
     # A draft may be incomplete; publishing validates it.
-    draft = models.JSONField(default=dict)
+    draft = OrderedJSONField(default=dict)
     draft_version = models.PositiveIntegerField(default=1)
     published = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     monthly_cap_nano = models.BigIntegerField(null=True)
@@ -29,7 +30,7 @@ class Case(models.Model):
 class Revision(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField()
-    content = models.JSONField()
+    content = OrderedJSONField()
     note = models.TextField(blank=True)
     published_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
     created = models.DateTimeField(auto_now_add=True)

@@ -54,6 +54,7 @@ class Lease:
     model: type[Job]
     pk: Any
     epoch: int
+    outer_pk: Any = None
 
     @staticmethod
     def claim(model: type[Job], pk: Any) -> "tuple[Job, Lease] | None":
@@ -67,23 +68,27 @@ class Lease:
             if not claimed:
                 return None
             job = model.objects.get(pk=pk)
-        return job, Lease(model, pk, job.epoch)
+        return job, Lease(model, pk, job.epoch, job.outer_pk)
 
     def held(self) -> QuerySet[Any]:
         return self.model.objects.filter(pk=self.pk, epoch=self.epoch, lease_until__isnull=False)
 
-    def commit(self, write: Callable[[], Result], *, progress: bool = True) -> Result:
-        """Runs `write` in one transaction, holding the job's row.
+    def commit(self, write: Callable[[], Result], *, progress: bool = True, **fields: Any) -> Result:
+        """Runs `write` in one transaction, holding the job's row and setting `fields` on it.
 
         A busy or restarting database makes it run again, so it must build on what it reads from the database,
         or on values that it leaves unchanged.
         """
+        if progress:
+            fields["crashes"] = 0
         attempt = 1
         while True:
             written = False
             try:
                 with one_writer(), transaction.atomic():
-                    if not self.held().update(lease_until=lease_end(), **({"crashes": 0} if progress else {})):
+                    if self.outer_pk:
+                        self.model.lock(self.outer_pk)
+                    if not self.held().update(lease_until=lease_end(), **fields):
                         raise LeaseLost
                     result = write()
                     written = True

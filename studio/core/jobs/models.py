@@ -24,6 +24,15 @@ class Job(models.Model):
             models.Index(fields=["lease_until"], condition=models.Q(lease_until__isnull=False), name="%(class)s_held"),
         ]
 
+    @classmethod
+    def lock(cls, pk: Any) -> None:
+        list(cls.objects.filter(pk=pk).select_for_update(no_key=True).values_list("pk"))
+
+    @property
+    def outer_pk(self) -> Any:
+        """The job, if any, whose row every commit locks before this one's."""
+        return None
+
     def advance(self, lease: "Lease") -> datetime | None:
         """Do what can be done now, writing only through `lease.commit`. Returns when to come back, if at all."""
         raise NotImplementedError

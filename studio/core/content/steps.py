@@ -1,0 +1,82 @@
+"""The steps of a workflow."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from studio.core.content.agent import ActionName, Agent, Prose
+from studio.core.content.base import Name, Strict
+from studio.core.content.match import MatchRules
+from studio.core.content.references import REFERENCE
+from studio.core.content.values import Values
+
+Reference = Annotated[str, Field(pattern=f"^{REFERENCE}$", max_length=300)]
+ExceptionsOf = Annotated[str, Field(pattern=r"^@[A-Za-z][A-Za-z0-9_]*\.exceptions$")]
+
+
+class Condition(Strict):
+    value: Reference = Field(title="Value", description="Such as @three_way.exception_count.")
+    operator: Literal["eq", "ne", "gt", "gte", "lt", "lte", "contains", "empty", "not_empty"] = Field("eq", title="Is")
+    to: str = Field("", max_length=300, coerce_numbers_to_str=True, title="Compared with")
+
+
+class BaseStep(Strict):
+    name: Name = Field(title="Name", description="Later steps refer to this one as @name.field.")
+    when: Condition | None = Field(None, title="Only when")
+
+
+class RepeatableStep(BaseStep):
+    for_each: Reference | None = Field(
+        None, title="Repeat for each", description="A list, or a document's rows. Each one is @item."
+    )
+    concurrency: int = Field(4, ge=1, le=20, title="At the same time")
+
+
+class Rejectable(Strict):
+    on_reject: Literal["stop", "continue"] = Field(
+        "stop", title="If rejected", description="To route a rejection, continue and test @name.approved."
+    )
+
+
+class MatchStep(MatchRules, BaseStep):
+    type: Literal["match"]
+
+
+class AgentStep(Agent, RepeatableStep):
+    type: Literal["agent"]
+    over: ExceptionsOf | None = Field(None, title="Judge the exceptions of", description="Such as @match.exceptions.")
+    batch_size: int = Field(50, ge=1, le=200, title="Most exceptions in one prompt")
+
+    @model_validator(mode="after")
+    def _repeats_one_way(self) -> Self:
+        if self.over and self.for_each:
+            raise ValueError("A step either judges exceptions or repeats for each item, not both.")
+        if self.over and self.answer_fields:
+            raise ValueError("A step that judges exceptions answers with opinions, so it has no answer fields.")
+        return self
+
+
+class ActionStep(Rejectable, RepeatableStep):
+    type: Literal["action"]
+    action: ActionName = Field(title="Tool")
+    arguments: dict[str, Any] = Field({}, title="Arguments", description="Values, or references such as @step.field.")
+
+
+class ApprovalStep(Rejectable, RepeatableStep):
+    type: Literal["approval"]
+    question: Prose = Field(title="What the reviewer is asked to approve")
+
+
+class FormStep(Rejectable, RepeatableStep):
+    type: Literal["form"]
+    question: Prose = Field(title="What the reviewer is asked")
+    fields: Values = Field(min_length=1, title="Fields")
+
+
+class ResolveStep(Rejectable, BaseStep):
+    type: Literal["resolve_exceptions"]
+    over: ExceptionsOf = Field(title="Exceptions of", description="Such as @match.exceptions.")
+
+
+AnyStep = MatchStep | AgentStep | ActionStep | ApprovalStep | FormStep | ResolveStep
+Step = Annotated[AnyStep, Field(discriminator="type")]
