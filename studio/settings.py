@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "studio",
     "studio.core.orgs",
     "studio.core.cases",
+    "tables",
     "allauth",
     "allauth.account",
     "django_cotton",
