@@ -1,5 +1,6 @@
 from ninja import NinjaAPI
 
+from studio.admin import connections_api
 from studio.core.api.auth import needs
 from studio.core.api.encoding import ExactParser, ExactRenderer
 from studio.core.api.problems import answer_problems
@@ -13,3 +14,4 @@ api = NinjaAPI(
     renderer=ExactRenderer(),
 )
 answer_problems(api)
+api.add_router("", connections_api.router)

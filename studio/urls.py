@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from studio.admin import connections_pages
 from studio.api import api
 from studio.ops import health
 
@@ -7,4 +8,5 @@ urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("api/v1/", api.urls),
     path("accounts/", include("allauth.urls")),
+    path("", include(connections_pages)),
 ]

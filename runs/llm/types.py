@@ -66,7 +66,7 @@ class ProviderError(Exception):
 
 def without_opaque(message: Message) -> Message:
     """The message without thinking blocks and signatures, which providers refuse once the prefix has changed."""
-    plain = {name: message[name] for name in ("role", "content", "name", "tool_call_id") if name in message}
+    plain: Message = {name: message[name] for name in ("role", "content", "name", "tool_call_id") if name in message}
     if calls := message.get("tool_calls"):
         plain["tool_calls"] = [
             {

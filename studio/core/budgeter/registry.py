@@ -21,9 +21,14 @@ def litellm_folder() -> Path:
 
 @cache
 def chat_models() -> Mapping[str, Entry]:
-    """The registry's chat models by lower-case id, with aliases resolved."""
+    """The registry's chat models by lower-case id."""
+    return {name.lower(): entry for name, entry in _as_listed().items()}
+
+
+@cache
+def _as_listed() -> Mapping[str, Entry]:
     listed = json.loads((litellm_folder() / "model_prices_and_context_window_backup.json").read_bytes())
-    resolved = {name.lower(): listed.get(entry.get("alias_of"), entry) for name, entry in listed.items()}
+    resolved = {name: listed.get(entry.get("alias_of"), entry) for name, entry in listed.items()}
     return {name: entry for name, entry in resolved.items() if entry.get("mode") in CHAT_MODES}
 
 
@@ -44,3 +49,20 @@ def entries(model: str) -> Iterator[Entry]:
 def fact(model: str, field: str) -> Any:
     """One field from the closest entry that has it, or None."""
     return next((entry[field] for entry in entries(model) if entry.get(field) is not None), None)
+
+
+def ids_like(text: str) -> list[str]:
+    """Listed ids that hold this text, shortest first, spelt as their providers spell them."""
+    ids = {_with_provider(name, entry) for name, entry in _as_listed().items()}
+    return sorted((name for name in ids if text.strip().lower() in name.lower()), key=lambda name: (len(name), name))
+
+
+def _with_provider(name: str, entry: Entry) -> str:
+    provider = entry["litellm_provider"]
+    return f"{provider}/{name}" if provider in ("openai", "anthropic") and "/" not in name else name
+
+
+def provider_of(model: str) -> str:
+    """The id's prefix, else the provider that the registry lists it under, else nothing."""
+    prefix, slash, _ = spellings(model)[0].partition("/")
+    return prefix if slash else fact(model, "litellm_provider") or ""
