@@ -22,7 +22,8 @@ def complete(endpoint: Endpoint, request: Request) -> Reply:
     with one_exchange(request.timeout_seconds, withheld_secrets(endpoint)) as exchange:
         try:
             response = completion(call_arguments(endpoint, request))
-            return read_reply(response, exchange.response.json() if exchange.response else {}, request)
+            answer = exchange.response.json() if exchange.response else {}
+            return read_reply(response, answer, request, endpoint.api_key)
         except ProviderError:
             raise
         except Exception as error:

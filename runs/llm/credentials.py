@@ -29,6 +29,14 @@ def withheld_secrets(endpoint: Endpoint) -> dict[str, str]:
     return {name: key for name, key in secrets.items() if len(key) >= SHORTEST_SECRET and key not in endpoint.api_key}
 
 
+def masked(text: str, api_key: str, shortest: int = 4) -> str:
+    """The text without the key, or either half of an AWS pair."""
+    for secret in sorted({api_key, *api_key.split(":")}, key=len, reverse=True):
+        if len(secret) >= shortest:
+            text = text.replace(secret, "[key]")
+    return text
+
+
 def check_credentials(endpoint: Endpoint) -> None:
     """Runs before litellm sees the model's id, at the mere sight of which some providers start to sign in."""
     prefix = endpoint.model.partition("/")[0].lower()

@@ -8,6 +8,7 @@ from typing import Any
 
 import httpx
 
+from runs.llm.credentials import masked
 from runs.llm.library import load_litellm
 from runs.llm.types import ErrorKind, ProviderError
 from runs.llm.wire import Exchange
@@ -76,9 +77,7 @@ def _complaint(response: httpx.Response) -> str:
 
 def _quote(text: str, api_key: str) -> str:
     """Another program's words as the end of a sentence: short, on one line, and without any part of the key."""
-    for secret in sorted({api_key, *api_key.split(":")} - {""}, key=len, reverse=True):
-        text = text.replace(secret, "[key]")
-    text = storable(text.partition("Traceback (most recent call last)")[0][:LONGEST_QUOTE])
+    text = storable(masked(text, api_key).partition("Traceback (most recent call last)")[0][:LONGEST_QUOTE])
     return (" ".join(text.split()).rstrip(".") or "no reason given") + "."
 
 

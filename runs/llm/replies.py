@@ -3,17 +3,20 @@
 import secrets
 from typing import Any
 
+from runs.llm.credentials import masked
 from runs.llm.types import Message, Reply, Request, ToolCall
 from studio.core.budgeter.prices import Usage
 from studio.core.text import storable
 
 USAGE_FIELDS = ("usage", "usageMetadata", "meta")
 OPAQUE_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields")
+# Local servers take any word as a key, and a reply may well use that word.
+SHORTEST_REAL_KEY = 12
 
 
-def read_reply(response: Any, answer: dict[str, Any], request: Request) -> Reply:
+def read_reply(response: Any, answer: dict[str, Any], request: Request, api_key: str) -> Reply:
     choice = response.choices[0]
-    given = storable(_without_nulls(choice.message.model_dump(warnings=False)))
+    given = storable(_cleaned(choice.message.model_dump(warnings=False), api_key))
     text = given.get("content") or ""
     declared = {tool["function"]["name"] for tool in request.tools or ()}
     calls = _tool_calls(given.get("tool_calls") or [], declared)
@@ -49,12 +52,13 @@ def _tool_calls(given: list[dict[str, Any]], declared: set[str]) -> list[dict[st
     return list(calls.values())
 
 
-def _without_nulls(value: Any) -> Any:
+def _cleaned(value: Any, api_key: str) -> Any:
+    """Without nulls, and without the key should a server echo it."""
     if isinstance(value, dict):
-        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+        return {name: _cleaned(item, api_key) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
-        return [_without_nulls(item) for item in value]
-    return value
+        return [_cleaned(item, api_key) for item in value]
+    return masked(value, api_key, SHORTEST_REAL_KEY) if isinstance(value, str) else value
 
 
 def _reports_usage(answer: dict[str, Any]) -> bool:

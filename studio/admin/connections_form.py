@@ -35,8 +35,8 @@ class ConnectionForm(Form):
     name = forms.CharField(label="Name", help_text="Cases choose a connection by this name.")
     model = forms.CharField(
         label="Model",
-        help_text="The provider, a slash and the model's id: openai/…, anthropic/…, ollama_chat/…, hosted_vllm/…. "
-        "For llama.cpp or any other OpenAI-compatible server, use openai/….",
+        help_text="The provider and the model's id: openai/ID, anthropic/ID, ollama_chat/ID, hosted_vllm/ID. "
+        "For llama.cpp or any other OpenAI-compatible server, use openai/ID.",
         widget=forms.TextInput({"list": "known-models", "autocomplete": "off", "spellcheck": "false"}),
     )
     api_base = forms.CharField(

@@ -64,3 +64,8 @@ def test_the_pages_are_for_the_organizations_admins(signed_in, org, owner, outsi
     for member, status in ((owner, 403), (outsider, 404)):
         assert signed_in(member).get(path).status_code == status
         assert signed_in(member).post(f"{path}/delete").status_code == status
+
+
+def test_suggestions_start_with_the_models_maker(signed_in, admin):
+    response = signed_in(admin).get("/connections/listed", {"model": "Sonnet"})
+    assert response.context["suggestions"][0].startswith("anthropic/claude-sonnet")

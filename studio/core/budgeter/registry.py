@@ -10,6 +10,7 @@ from typing import Any
 Entry = Mapping[str, Any]
 
 CHAT_MODES = ("chat", "responses")
+MAKERS = ("anthropic/", "deepseek/", "gemini/", "mistral/", "openai/", "xai/")
 
 
 def litellm_folder() -> Path:
@@ -52,9 +53,10 @@ def fact(model: str, field: str) -> Any:
 
 
 def ids_like(text: str) -> list[str]:
-    """Listed ids that hold this text, shortest first, spelt as their providers spell them."""
+    """Listed ids that hold this text, spelt as their providers spell them; makers before resellers, then by length."""
     ids = {_with_provider(name, entry) for name, entry in _as_listed().items()}
-    return sorted((name for name in ids if text.strip().lower() in name.lower()), key=lambda name: (len(name), name))
+    found = (name for name in ids if text.strip().lower() in name.lower())
+    return sorted(found, key=lambda name: (not name.startswith(MAKERS), len(name), name))
 
 
 def _with_provider(name: str, entry: Entry) -> str:

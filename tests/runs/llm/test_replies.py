@@ -134,6 +134,13 @@ def test_text_that_a_database_would_refuse_is_replaced(model_server):
     assert ask(endpoint(model_server)).message["content"] == "a\ufffdb"
 
 
+@pytest.mark.parametrize(("key", "shown"), [("sk-0123456789abcdef", "[key]"), ("local", "local")])
+def test_a_real_key_is_masked_when_a_reply_echoes_it(model_server, key, shown):
+    model_server.script(complete(key).using(text=key))
+    reply = ask(endpoint(model_server, api_key=key))
+    assert (reply.text, json.loads(reply.tool_calls[0].arguments)) == (shown, {"answer": shown})
+
+
 def test_calls_in_many_threads_each_get_their_own_reply(model_server):
     warm_up()
     model_server.respond_with(lambda body: prose(body["messages"][0]["content"]).using(delay=0.05))
