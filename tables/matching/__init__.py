@@ -1,0 +1,1 @@
+"""The N-way matcher: Parquet files in, Parquet files out, with no Django."""

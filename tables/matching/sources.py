@@ -1,0 +1,59 @@
+"""A source's files, read as one run of rows. `row` is a position in that run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+LINE = "__line__"
+ROW = "__row__"
+
+Files = Mapping[str, Sequence[tuple[str, str | Path]]]
+
+
+class Part:
+    """One document or table."""
+
+    def __init__(self, origin: str, frame: pl.LazyFrame) -> None:
+        self.origin = origin
+        self.frame = frame
+        self.types = {name: dtype for name, dtype in frame.collect_schema().items() if name != LINE}
+        self.height: int = frame.select(pl.len()).collect().item()
+
+    def read(self, column: str) -> pl.Series:
+        # By position, because polars reads a name such as "*" or "^a$" as a pattern.
+        return self.frame.select(pl.nth(self.frame.collect_schema().names().index(column))).collect().to_series()
+
+    def marks(self) -> pl.Series:
+        cells = self.frame.drop(LINE, strict=False).rename({name: f"c{n}" for n, name in enumerate(sorted(self.types))})
+        mark = pl.struct(f"c{n}" for n in range(len(self.types))).hash()
+        return cells.select(mark).collect(engine="streaming").to_series()
+
+
+class Source:
+    def __init__(self, name: str, parts: Sequence[Part]) -> None:
+        if not parts:
+            raise ValueError(f"The source '{name}' is empty: give it a document or a table.")
+        self.name = name
+        self.parts = parts
+        self.height = sum(part.height for part in parts)
+        self.types = {column: dtype for part in reversed(parts) for column, dtype in part.types.items()}
+
+    @cached_property
+    def marks(self) -> pl.Series:
+        """A hash of each whole row. It tells identical rows from different ones, and orders rows by content."""
+        return pl.concat([part.marks() for part in self.parts]).alias("mark")
+
+    def numbered(self) -> Iterator[tuple[Part, pl.LazyFrame]]:
+        start = 0
+        for part in self.parts:
+            yield part, part.frame.with_row_index(ROW, start)
+            start += part.height
+
+
+def open_sources(files: Files) -> dict[str, Source]:
+    return {
+        name: Source(name, [Part(origin, pl.scan_parquet(path, glob=False)) for origin, path in held])
+        for name, held in files.items()
+    }
