@@ -1,5 +1,6 @@
 from ninja import NinjaAPI
 
+from documents.api import router as documents_router
 from studio.admin import connections_api
 from studio.core.api.auth import needs
 from studio.core.api.encoding import ExactParser, ExactRenderer
@@ -15,3 +16,4 @@ api = NinjaAPI(
 )
 answer_problems(api)
 api.add_router("", connections_api.router)
+api.add_router("", documents_router)

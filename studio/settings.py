@@ -43,6 +43,7 @@ INSTALLED_APPS = [
     "studio",
     "studio.core.orgs",
     "studio.core.cases",
+    "documents",
     "tables",
     "allauth",
     "allauth.account",

@@ -1,0 +1,183 @@
+"""Numbers as people write them. A cell is digits inside an affix: “(1,200.00 €)” is “1,200.00” in “(# €)”."""
+
+import functools
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+import polars as pl
+from babel.core import get_global
+
+from documents.readers.options import Mark
+
+MAX_SCALE = 18
+# These patterns are shared by Python and polars.
+GAPS = " '’`´\u00a0\u202f\u2009"
+DIGITS = rf"[.,]?[0-9](?:[0-9.,{GAPS}]*[0-9])?"
+AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+SCIENTIFIC = r"^[-+]?[0-9](?:[.,][0-9]+)?[eE](?:-[0-9]{1,2}|\+0?[0-9]|\+1[0-4])$"
+ABBREVIATION_DOT = r"(\p{L})\."
+OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
+
+
+def _valid(mark: Mark) -> str:
+    group = f"[{OTHER[mark]}{GAPS}]"
+    western = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
+    indian = rf"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
+    return rf"^-?(?:(?:[0-9]+|{western}|{indian})(?:[{mark}][0-9]+)?|[{mark}][0-9]+)$"
+
+
+VALID = {mark: _valid(mark) for mark in OTHER}
+ANY_VALID = "|".join(VALID.values())
+_SIGNS = str.maketrans("−–—‒‐－△▲＋", "--------+", "\u200e\u200f\u202a\u202b\u202c")
+_CURRENCY_SIGN = re.compile(r"[A-Z]{0,3}[$£¥€¢฿￥￡\u20a0-\u20c0]")
+_CURRENCY_WORDS = {"kr", "zł", "kč", "ft", "lei", "fr", "sfr", "rs", "r", "rp", "rm", "tl", "s/", "euro", "eur", "kn"}
+_CURRENCY_WORDS |= {"円", "元", "원", "руб", "р", "грн", "лв", "rmb", "ksh", "%"}
+_SIDES = {"CR": "credit", "C": "credit", "H": "credit", "DR": "debit", "DB": "debit", "D": "debit", "S": "debit"}
+
+
+class Affix(NamedTuple):
+    negative: bool = False
+    unit: str | None = None
+    side: str | None = None
+
+    @property
+    def is_lettered(self) -> bool:
+        """Such an affix could as well belong to a reference, as in “RM1001” or “12D”."""
+        return bool(self.side or (self.unit and self.unit.isascii() and self.unit.isalpha()))
+
+
+@functools.lru_cache(maxsize=4096)
+def read_affix(affix: str) -> Affix | None:
+    before, _, after = affix.translate(_SIGNS).removeprefix("'").partition("#")
+    # In “12,-” the dash stands for no cents.
+    after = re.sub(r"^[.,]-{0,2}", "", after)
+    signs = "".join(re.findall(r"[-+()]", before + after))
+    if signs not in ("", "+", "-", "()", "(-)") or ("(" in signs and ("(" not in before or ")" not in after)):
+        return None
+    leading, trailing = (re.findall(r"[^-+().\s]+", part) for part in (before, after))
+    side = _SIDES[trailing.pop().upper()] if trailing and trailing[-1].upper() in _SIDES else None
+    if not side and leading and leading[0].upper() in ("CR", "DR"):
+        side = _SIDES[leading.pop(0).upper()]
+    units = leading + trailing
+    if len(units) > 2 or not all(_is_unit(unit) for unit in units):
+        return None
+    return Affix(signs not in ("", "+"), max(units, key=len, default=None), side)
+
+
+def _is_unit(word: str) -> bool:
+    if _CURRENCY_SIGN.fullmatch(word) or word.lower() in _CURRENCY_WORDS:
+        return True
+    return len(word) == 3 and word.isupper() and word in get_global("all_currencies")
+
+
+def number_affix(cell: str) -> Affix | None:
+    """The affix, if the cell is a number under either decimal mark."""
+    if re.match(SCIENTIFIC, cell):
+        return Affix()
+    cell = re.sub(r"([^\W\d])\.", r"\1 ", cell[:80])
+    digits = re.search(DIGITS, cell)
+    if not digits or not re.match(ANY_VALID, digits[0]):
+        return None
+    return read_affix(cell.replace(digits[0], "#", 1))
+
+
+def exact_text(number: float | Decimal | str) -> str:
+    return format(Decimal(number), "f")
+
+
+@dataclass
+class Numbers:
+    """A column of text taken apart, before its decimal mark is known."""
+
+    digits: pl.Series
+    # None when the digits, with their minus sign, are the whole of each cell.
+    affixes: pl.Series | None
+    # Cells that the file stores as numbers. They use a point whatever the text around them does.
+    exact: pl.Series | None
+    # The only mark in the column, if no cell has more than one.
+    lone_mark: Mark | None = None
+
+    @classmethod
+    def split(cls, text: pl.Series, exact: pl.Series | None = None) -> "Numbers":
+        for mark in OTHER if exact is None else ():
+            if holds_all(text, rf"^-?[0-9]+(?:[{mark}][0-9]+)?$"):
+                return cls(text, None, exact, mark)
+        if holds_all(text, "^-?" + DIGITS + "$"):
+            return cls(text, None, exact)
+        if holds_any(text, "[eE][-+]"):
+            powers = text.filter(text.str.contains(SCIENTIFIC)).unique()
+            is_power = text.is_in(powers.implode()).fill_null(False)
+            exact = is_power if exact is None else exact | is_power
+            text = text.replace(powers, [exact_text(power.replace(",", ".")) for power in powers])
+        if holds_any(text, ABBREVIATION_DOT):
+            text = text.str.replace_all(ABBREVIATION_DOT, "$1 ")
+        cell = pl.first()
+        digits, affixes = text.to_frame().select(d=cell.str.extract(DIGITS, 0), a=cell.str.replace(DIGITS, "#"))
+        return cls(digits.set(affixes.is_in(_unusable(affixes)).fill_null(False), None), affixes, exact)
+
+    @functools.cached_property
+    def meanings(self) -> Mapping[str, Affix]:
+        found = [] if self.affixes is None else self.affixes.filter(self.digits.is_not_null()).unique()
+        return {affix: meaning for affix in found if (meaning := read_affix(affix))}
+
+    @functools.cached_property
+    def written(self) -> pl.Series:
+        return self.digits if self.exact is None else self.digits.filter(~self.exact)
+
+    @functools.cached_property
+    def valid(self) -> dict[Mark, pl.Series]:
+        checks = self.digits.to_frame().select(pl.first().str.contains(VALID[mark]).alias(mark) for mark in OTHER)
+        return {mark: checks[mark] for mark in OTHER}
+
+    def evidence(self) -> dict[Mark, int]:
+        """For each mark, how many cells can be read only with it."""
+        if mark := self.lone_mark:
+            proof = rf"[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})$|(?:^-?0|[0-9]{{4}})[{mark}]"
+            return {mark: 1} if holds_any(self.digits, proof) else {}
+        only = {mark: self.valid[mark] & ~self.valid[OTHER[mark]] for mark in OTHER}
+        counts = {
+            mark: int((cells if self.exact is None else cells & ~self.exact).sum()) for mark, cells in only.items()
+        }
+        return {mark: count for mark, count in counts.items() if count}
+
+    def ambiguous(self) -> pl.Series:
+        return self.written.filter(self.written.str.contains(AMBIGUOUS))
+
+    def values(self, mark: Mark, negative_side: str = "debit") -> pl.Series:
+        """Exact decimals, null where a cell cannot be read."""
+        text = self._pointed(mark)
+        fraction = text.to_frame().select((pl.first().str.len_bytes() - pl.first().str.find(".", literal=True)).max())
+        values = text.cast(pl.Decimal(38, min((fraction.item() or 1) - 1, MAX_SCALE)), strict=False)
+        negative = [affix for affix, is_ in self.meanings.items() if is_.negative or is_.side == negative_side]
+        if self.affixes is None or not negative:
+            return values
+        return (-values).zip_with(self.affixes.is_in(negative).fill_null(False), values)
+
+    def _pointed(self, mark: Mark) -> pl.Series:
+        text = self.digits
+        if mark == self.lone_mark:
+            return text if mark == "." else text.str.replace(",", ".", literal=True)
+        text = text.str.replace_many(dict.fromkeys(OTHER[mark] + GAPS, "") | {mark: "."})
+        text = text.set(~self.valid[mark].fill_null(False), None)
+        return text if self.exact is None else self.digits.zip_with(self.exact, text)
+
+    def units(self) -> pl.Series:
+        assert self.affixes is not None
+        units = {affix: meaning.unit for affix, meaning in self.meanings.items()}
+        return self.affixes.replace_strict(units, default=None, return_dtype=pl.String)
+
+
+def _unusable(affixes: pl.Series) -> list[str]:
+    return [affix for affix in affixes.drop_nulls().unique() if read_affix(affix) is None]
+
+
+def holds_any(text: pl.Series, pattern: str) -> bool:
+    # The first few cells usually settle it.
+    return text.head(200).str.contains(pattern).any() or text.str.contains(pattern).any()
+
+
+def holds_all(text: pl.Series, pattern: str) -> bool:
+    return text.head(200).str.contains(pattern).all() and text.str.contains(pattern).all()

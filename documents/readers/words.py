@@ -1,0 +1,82 @@
+"""What headings and labels mean, in the languages that banks and ledgers export. Matched against `plain` text."""
+
+import functools
+import re
+import unicodedata
+
+
+@functools.lru_cache(maxsize=4096)
+def plain(text: str) -> str:
+    """Lower-case words without accents or punctuation: “N° deCompte” is “n de compte”."""
+    text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text[:200]).replace("#", " no ").replace("№", " no ")
+    letters = "".join(c for c in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(c))
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters.replace("º", "o"))))
+
+
+def _any(words: str, before: str = r"\b", after: str = r"\b") -> str:
+    return before + "(?:" + "|".join(word.replace("_", " ") for word in words.split()) + ")" + after
+
+
+MONEY = re.compile(
+    _any(
+        "amounts? amt debits? credits? price cost fees? total subtotal balance net gross tax vat paid withdrawals? "
+        "deposits? money_in money_out inflow outflow charges? salary spend soll haben umsatz montant solde prix "
+        "importe? importo monto valor precio cargo abono debe haber debito credito entrate uscite debet kwota castka "
+        "suma summa summe osszeg tutar maara belop beløp beløb belopp сумма сума ποσο"
+    )
+    + "|betrag|bedrag|saldo|preis|金額|金额|残高|余额|금액"
+)
+QUANTITY = re.compile(_any("qty quantity units count hours rate value menge anzahl quantite cantidad aantal antal"))
+DATE = re.compile(
+    _any("date dated day posted booked due data fecha dato dag tarih paiva дата ημερομηνια valuta wertstellung")
+    + "|datum|buchungstag|paiva|日付|日期|取引日|일자|날짜"
+)
+IDENTIFIER = re.compile(
+    _any(
+        "id no nr num number ref reference referenz referencia code sku iban bic zip postcode phone ean mcc", after="$"
+    )
+    + "|(nummer|kod|[a-z]nr)$|番号|编号|번호|"
+    + _any("id n nr nro numero numer cislo codigo codice номер код", before="^")
+)
+# With whole numbers these name a thing; with fractions, what it cost.
+THING = re.compile(_any("account acct konto compte cuenta invoice order po check cheque card voucher blz", after="$"))
+HEADING = re.compile(
+    _any(
+        "description details memo name payee vendor supplier customer merchant currency type category status "
+        "narrative text buchungstext verwendungszweck libelle concepto descripcion descricao omschrijving opis"
+    )
+)
+
+_TOTALS = (
+    "totals? totale totales totali totaal totalt totaux sum summe summa suma somme gesamt gesamtsumme gesamtbetrag "
+    "zwischensumme endsumme subtotals? subtotaal razem celkem osszesen yhteensa i_alt toplam итого всего συνολο "
+    "合計 合计 総計 总计 小計 小计 합계"
+)
+TOTAL = re.compile(_any(_TOTALS))
+ONLY_TOTAL = re.compile(
+    _any(_TOTALS, r"^(?:(?:grand|sub|sous|page|daily|net) )?", r"(?: (?:general|geral|amount|due))?$")
+)
+# A cheap first sieve for raw cells, in a syntax that polars shares.
+MAYBE_TOTAL = r"(?i)^(?:grand |sub-? ?|page |daily )?(?:tota|sum|gesamt|zwischens)"
+OPENING = re.compile(
+    _any(
+        "(?:opening|beginning|starting|previous)_balance balance_(?:brought_forward|b_f) anfangssaldo alter_kontostand "
+        "beginsaldo solde_(?:initial|precedent) saldo_(?:inicial|anterior|iniziale)",
+        before="^",
+    )
+)
+CLOSING = re.compile(
+    _any(
+        "(?:closing|ending|final)_balance balance_(?:carried_forward|c_f) endsaldo schlusssaldo neuer_kontostand "
+        "eindsaldo solde_final saldo_(?:final|finale)",
+        before="^",
+    )
+)
+
+# Stand-ins for a missing value. They say nothing about a column's type.
+PLACEHOLDER = re.compile(r"(?i)[-–—?.*]+|n/?a\.?|null|none|nan|nil|tb[acd]|\\N|#[A-Z/0!?_]{2,}|#+|0000-00-00.*")
+
+
+def is_heading(text: str) -> bool:
+    name = plain(text)
+    return len(name) < 50 and any(words.search(name) for words in (MONEY, QUANTITY, DATE, IDENTIFIER, HEADING))
