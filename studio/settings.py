@@ -1,4 +1,5 @@
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
@@ -21,6 +22,18 @@ SECRET_KEY = env.str("STUDIO_SECRET_KEY", "") or stored_key(DATA_DIR / "secret_k
 # The first key encrypts; all of them decrypt.
 ENCRYPTION_KEYS = env.list("STUDIO_ENCRYPTION_KEYS", default=[]) or stored_key(DATA_DIR / "encryption_keys").split()
 ALLOWED_HOSTS = env.list("STUDIO_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+
+# The address at which people reach the studio, such as https://studio.example.com.
+PUBLIC_URL = env.str("STUDIO_PUBLIC_URL", "").rstrip("/")
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+
+EMAIL_CONFIGURED = bool(env.str("STUDIO_EMAIL_URL", ""))
+vars().update(env.email_url_config(env.str("STUDIO_EMAIL_URL", "") or "dummymail://"))
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.str("STUDIO_EMAIL_FROM", "Process Studio <studio@localhost>")
 
 LEASE_SECONDS = env.float("STUDIO_LEASE_SECONDS", 30)
 WORKER_THREADS = env.int("STUDIO_WORKER_THREADS", 32)
@@ -45,8 +58,12 @@ INSTALLED_APPS = [
     "studio.core.cases",
     "documents",
     "tables",
+    "studio.accounts",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_cotton",
     "django_htmx",
     "ninja",
@@ -120,6 +137,49 @@ LOGIN_URL = "account_login"
 ACCOUNT_LOGIN_METHODS = {"email"}
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*", "password2*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
+ACCOUNT_ADAPTER = "studio.accounts.adapters.AccountAdapter"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = urlsplit(PUBLIC_URL).scheme or "http"
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "Process Studio: "
+ACCOUNT_LOGOUT_REDIRECT_URL = LOGIN_URL
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+ACCOUNT_SESSION_REMEMBER = True
+# A whole office may share one address, so the tight limit is the one on each account.
+ACCOUNT_RATE_LIMITS = {"login": "300/m/ip", "login_failed": "30/m/ip,5/5m/key"}
+LOGIN_REDIRECT_URL = "home"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+MFA_ADAPTER = "studio.accounts.adapters.TwoStepAdapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = True
+MFA_TOTP_ISSUER = "Process Studio"
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "studio.accounts.adapters.SingleSignOnAdapter"
+SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
+if issuer := env.str("STUDIO_OIDC_ISSUER", ""):
+    provider = {
+        "provider_id": "sso",
+        "name": env.str("STUDIO_OIDC_NAME", "single sign-on"),
+        "client_id": env.str("STUDIO_OIDC_CLIENT_ID"),
+        "secret": env.str("STUDIO_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": issuer.rstrip("/"),
+            "oauth_pkce_enabled": True,
+            "verified_email": env.list("STUDIO_OIDC_VERIFIED_DOMAINS", default=[]),
+        },
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider]}}
+API_REQUESTS_PER_MINUTE = env.int("STUDIO_API_REQUESTS_PER_MINUTE", 60_000)
+# Sign-in attempts and used one-time codes are counted here, so every process must see the same cache.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "accounts_cache",
+        "OPTIONS": {"MAX_ENTRIES": 50_000},
+    }
+}
 
 USE_TZ = True
 USE_I18N = False

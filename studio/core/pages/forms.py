@@ -7,8 +7,9 @@ from typing import Any
 import pydantic
 from django import forms
 from django.core.exceptions import ValidationError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
+from django.utils.html import format_html
 
 from studio.core.errors import Conflict, field_messages
 
@@ -26,6 +27,15 @@ class Form(forms.Form):
                 field.error_messages["required"] = "Choose one." if choosing else "Fill this in."
             if field.widget.attrs.get("rows") == "10":
                 field.widget.attrs["rows"] = 4
+
+
+def posted(request: HttpRequest) -> QueryDict | None:
+    """Unlike `request.POST or None`, this binds a form to an empty post too."""
+    return request.POST if request.method == "POST" else None
+
+
+def api_name(help_text: str | None, name: str) -> str:
+    return format_html("{} <code>{}</code>", help_text or "", name)
 
 
 @contextmanager

@@ -24,9 +24,9 @@ STATUSES_BY_TONE = {
 TONES = {status: tone for tone, statuses in STATUSES_BY_TONE.items() for status in statuses.split()}
 STATUS_WORDS = {
     "max_iterations": "Out of steps",
-    "timeout": "Timed out",
-    "budget_exceeded": "Budget reached",
-    "context_overflow": "Context full",
+    "timeout": "Out of time",
+    "budget_exceeded": "At its cap",
+    "context_overflow": "Prompt too large",
     "ok": "OK",
 }
 UNITS: dict[str, Callable[[object], str]] = {"": number, "nano": dollars, "usd": usd, "ms": duration}
@@ -77,3 +77,8 @@ def field_groups(form: BaseForm) -> list[tuple[str, list[BoundField]]]:
     grouped = {name for names in fieldsets.values() for name in names}
     groups = [(legend, [form[name] for name in names if name in form.fields]) for legend, names in fieldsets.items()]
     return [("", [field for field in form.visible_fields() if field.name not in grouped]), *groups]
+
+
+@register.filter
+def in_use(fields: list[BoundField]) -> bool:
+    return any(field.errors or field.value() not in (None, "") for field in fields)

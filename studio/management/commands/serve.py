@@ -7,6 +7,7 @@ from django.core.management import BaseCommand, CommandError, call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 
+from studio.accounts.first_start import new_setup_path
 from studio.ops.worker import start_worker
 
 
@@ -29,6 +30,9 @@ class Command(BaseCommand):
         if not web_only:
             start_worker()
         self.stdout.write(f"Process Studio is at http://{host}:{port}/")
+        if path := new_setup_path():
+            address = settings.PUBLIC_URL or f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+            self.stdout.write(f"Create the first admin with this one-time link: {address}{path}")
         self.stdout.flush()
         connection.close()
         server.run()

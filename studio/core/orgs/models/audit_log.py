@@ -1,10 +1,18 @@
-from typing import Any
+from typing import Any, NoReturn
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
 from studio.core.orgs.models.members import Member
 from studio.core.orgs.models.orgs import Org
+
+
+def _refuse_change(*args: Any, **kwargs: Any) -> NoReturn:
+    raise TypeError("The audit log is append-only.")
+
+
+class AppendOnly(models.QuerySet["AuditEntry"]):
+    update = delete = _refuse_change
 
 
 class AuditEntry(models.Model):
@@ -16,9 +24,22 @@ class AuditEntry(models.Model):
     subject = models.TextField()
     detail = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
 
+    objects = AppendOnly.as_manager()
+
     class Meta:
         ordering = ["-id"]
         indexes = [models.Index(fields=["org", "-id"], name="audit_newest_first")]
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            _refuse_change()
+        super().save(*args, **kwargs)
+
+    delete = _refuse_change
+
+    @property
+    def in_words(self) -> str:
+        return self.action.replace(".", " ").replace("_", " ").capitalize()
 
 
 def audit(member: Member, action: str, subject: object, **detail: Any) -> None:

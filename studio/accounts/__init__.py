@@ -1,0 +1,1 @@
+"""Getting in: first start, sign-in, invitations, membership and API keys."""

@@ -1,0 +1,52 @@
+"""Searching and exporting the audit log."""
+
+import io
+import json
+from datetime import date, datetime, time
+from itertools import islice
+
+import polars as pl
+from django.db.models import Q, QuerySet
+from django.http import FileResponse
+from django.utils import timezone
+
+from studio.core.orgs.models import AuditEntry, Org
+from tables.spreadsheets import write_csv
+
+COLUMNS = pl.Schema({"id": pl.Int64} | dict.fromkeys(["at", "actor", "action", "subject", "detail"], pl.String))
+EXPORT_BATCH = 5000
+# A day outside these has no time in every zone.
+EARLIEST, LATEST = date(1970, 1, 1), date(9000, 1, 1)
+
+
+def search(org: Org, q: str = "", since: date | None = None, until: date | None = None) -> QuerySet[AuditEntry]:
+    """Every word must be found somewhere in the entry. Both dates are included."""
+    entries = org.audit_entries.all()
+    for word in q.split():
+        entries = entries.filter(
+            Q(actor__icontains=word)
+            | Q(action__icontains=word)
+            | Q(subject__icontains=word)
+            | Q(detail__icontains=word)
+        )
+    if since:
+        entries = entries.filter(at__gte=_moment(since, time.min))
+    if until:
+        entries = entries.filter(at__lte=_moment(until, time.max))
+    return entries
+
+
+def _moment(day: date, clock: time) -> datetime:
+    return datetime.combine(min(max(day, EARLIEST), LATEST), clock, timezone.get_current_timezone())
+
+
+def csv_download(entries: QuerySet[AuditEntry]) -> FileResponse:
+    rows = entries.values_list(*COLUMNS).iterator(EXPORT_BATCH)
+    frames = [pl.DataFrame(schema=COLUMNS)]
+    while batch := list(islice(rows, EXPORT_BATCH)):
+        cells = [(pk, at.isoformat(), *texts, json.dumps(more, ensure_ascii=False)) for pk, at, *texts, more in batch]
+        frames.append(pl.DataFrame(cells, schema=COLUMNS, orient="row"))
+    file = io.BytesIO()
+    write_csv(pl.concat(frames), file)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename="audit-log.csv", content_type="text/csv; charset=utf-8")
