@@ -120,6 +120,10 @@ class Reading(models.Model):
     def types(self) -> dict[str, Any]:
         return {column["name"]: column["type"] for column in self.columns}
 
+    @property
+    def extent(self) -> str:
+        return f"{self.row_count:,} {'page' if self.kind == 'text' else 'row'}{'' if self.row_count == 1 else 's'}"
+
     def local_path(self) -> Path:
         return local_copy(f"{self.folder}/{ROWS_FILE}")
 

@@ -32,9 +32,8 @@ def read_slice(reading: Reading, query: DocumentQuery, *, lines: bool = False) -
 
 def full_text(reading: Reading, max_chars: int) -> str:
     """All of it: rows as CSV, text with its page numbers."""
-    unit = "pages" if reading.kind == "text" else "rows"
     too_long = ValueError(
-        f"“{reading.document.name}” ({reading.row_count:,} {unit}) is longer than the {max_chars:,} characters that "
+        f"“{reading.document.name}” ({reading.extent}) is longer than the {max_chars:,} characters that "
         "fit. Name it by its bare id, and let the agent use read_document or the matcher."
     )
     if reading.row_count * len(reading.columns) > max_chars:

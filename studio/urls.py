@@ -11,4 +11,5 @@ urlpatterns = [
     path("", include("studio.accounts.urls")),
     path("", include("studio.admin.urls")),
     path("", include(connections_pages)),
+    path("", include("documents.urls")),
 ]

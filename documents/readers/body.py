@@ -26,6 +26,8 @@ def find_body(grid: Grid, header: Header, options: ReadOptions) -> Body:
     reason = (
         pl.when(pl.all_horizontal(pl.col(grid.positions).is_null()))
         .then(pl.lit("Blank line."))
+        .when(line.is_in(kept) & (line != header.line if header.cells else True))
+        .then(None)
         .when(line <= header.line)
         .then(pl.lit("A title or note above the table."))
         .when(line > (options.last_row or 2**31))
@@ -73,7 +75,7 @@ def _check_widths(body: Body, header: Header, options: ReadOptions) -> None:
         return
     # Some exports end every row, but not the header, with a separator.
     padded = min(body.rows[WIDTH])
-    long = pl.any_horizontal(beyond) | (pl.col(WIDTH) > max(usual, padded))
+    long = (pl.any_horizontal(beyond) | (pl.col(WIDTH) > max(usual, padded))) & ~pl.col(LINE).is_in(list(options.lines))
     found = body.rows.filter(long)
     if options.long_rows == "skip":
         body.rows, more = _set_aside(body.rows, pl.when(long).then(pl.lit("It has more values than the table.")))
