@@ -17,6 +17,8 @@ MOST = 5
 NEAR_MISSES = 3
 # A near miss in amount is within this share of it.
 NEAR = 0.1
+# Below this score, a near miss is not worth showing.
+FAINT = 35
 CAUSES = pl.Schema({"id": pl.String, "cause": pl.String, "because": pl.String})
 # `of` is the candidate's own exception. With `whole`, the candidate is all of that exception's rows in the source.
 LEADS = pl.Schema(
@@ -48,7 +50,7 @@ class Leads:
         if not leads.height:
             return leads
         marked = pl.concat(
-            rows.with_columns(self.plan.sources[name].marks.gather(rows["row"]))
+            self.plan.sources[name].marked(rows, ["id", "of", "score"])
             for (name,), rows in leads.partition_by("source", as_dict=True).items()
         )
         ranked = marked.sort("id", -pl.col("score"), "of", "source", "whole", "mark", "row")
@@ -60,7 +62,11 @@ def find_leads(plan: Plan, pool: Pool) -> Leads:
     """Tries every pass on the rows that are left. Whatever still passes was a tie, or may only be suggested."""
     causes, leads = [CAUSES.to_frame()], [LEADS.to_frame()]
     for step in plan.steps if all(rows.height for rows in pool.values()) else []:
-        lots = {name: graph.lots(plan, step, name, plan.keyed(step, rows)) for name, rows in pool.items()}
+        keyed = {name: plan.keyed(step, rows) for name, rows in pool.items()}
+        lots = {name: graph.lots(plan, step, name, rows) for name, rows in keyed.items()}
+        linked = graph.link(plan, step, lots, step.checks + step.references)
+        if not step.references and not linked.links[plan.others[0]].height and not linked.crowded[plan.first].any():
+            continue
         owners = {
             name: frame.select(row="rows")
             .with_row_index("lot")
@@ -68,7 +74,6 @@ def find_leads(plan: Plan, pool: Pool) -> Leads:
             .join(pool[name].select("row", "id"), on="row")
             for name, frame in lots.items()
         }
-        linked = graph.link(plan, step, lots, step.checks + step.references)
         number = f"pass {step.number}"
         if step.automatic:
             settled, rivals = linked.settled(), _linked(linked)
@@ -119,10 +124,11 @@ def _leads(step: Step, linked: graph.Graph, owners: Pool) -> Iterator[pl.DataFra
                 -pl.col("score"), "mark"
             )
             best = ranked.filter(pl.int_range(pl.len()).over(mine) < MOST)
-            few = owners[theirs].sort("id", "row").filter(pl.int_range(pl.len()).over("lot") < MOST)
-            if not step.rule.group:
-                few = linked.lots[theirs].select(row=pl.col("rows").list.head(MOST)).explode("row")
-                few = owners[theirs].join(few, on="row", how="semi")
+            if step.rule.group:
+                few = owners[theirs].unique(["lot", "id"]).sort("id").filter(pl.int_range(pl.len()).over("lot") < MOST)
+            else:
+                heads = linked.lots[theirs].select(row=pl.col("rows").list.head(MOST)).explode("row")
+                few = owners[theirs].join(heads, on="row", how="semi")
             yield (
                 best.join(owners[ours].select("lot", "id").unique(), left_on=mine, right_on="lot")
                 .join(few.rename({"id": "of"}), left_on=yours, right_on="lot")
@@ -169,7 +175,7 @@ def _near_misses(plan: Plan, pool: Pool, lost: pl.Series) -> Iterator[pl.DataFra
         if not a.height or not b.height:
             continue
         # Neighbours are picked by position, which must not depend on the order of the file.
-        b = b.with_columns(plan.sources[theirs].marks.gather(b["row"])).sort("id", "mark", "row")
+        b = plan.sources[theirs].marked(b, ["id"]).sort("id", "mark", "row")
         name = next((c for c in checks if c.kind == "name" and {c.first, c.other} == {ours, theirs}), None)
         found = [_by_name(a[name.columns[0]], b[name.columns[0]])] if name else []
         found += [_by_amount(a, b)] if {ours, theirs} <= set(plan.priced) and not _names_only(plan) else []
@@ -179,13 +185,17 @@ def _near_misses(plan: Plan, pool: Pool, lost: pl.Series) -> Iterator[pl.DataFra
         if {ours, theirs} <= set(plan.currencies):
             pairs = pairs.filter(a["currency"].gather(pairs["a"]) == b["currency"].gather(pairs["b"]))
         scored = _scored(pairs, Side(ours, a), Side(theirs, b), checks, keys)
-        yield scored.with_columns(
-            a["id"].gather(scored["a"]),
-            b["row"].gather(scored["b"]),
-            of=b["id"].gather(scored["b"]),
-            source=pl.lit(theirs),
-            whole=False,
-        ).select(LEADS.names())
+        yield (
+            scored.filter(pl.col("score") >= FAINT)
+            .with_columns(
+                a["id"].gather(scored["a"]),
+                b["row"].gather(scored["b"]),
+                of=b["id"].gather(scored["b"]),
+                source=pl.lit(theirs),
+                whole=False,
+            )
+            .select(LEADS.names())
+        )
 
 
 def _names_only(plan: Plan) -> bool:
@@ -209,12 +219,10 @@ def _by_amount(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_name(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
-    left, right = names.spellings(ours), names.spellings(theirs)
     if len(ours) * len(theirs) > PAIRS:
-        found = _neighbours(pl.Series(left[0]), pl.Series(right[0]))
-        return found.filter(pl.col("ours") != "", pl.col("theirs") != "").select("a", "b")
-    scores = names.resemblance(left, right, process.cdist)
+        found = _neighbours(*(pl.select(names.words(pl.lit(each))).to_series() for each in (ours, theirs)))
+        return found.select("a", "b")
+    scores = names.resemblance(names.spellings(ours), names.spellings(theirs), process.cdist)
     best = np.argsort(-scores, axis=1, kind="stable")[:, :NEAR_MISSES]
     pairs = pl.DataFrame({"a": np.repeat(np.arange(len(ours)), best.shape[1]), "b": best.ravel()}).cast(pl.UInt32)
-    alike = np.take_along_axis(scores, best, axis=1).ravel() >= 40
-    return pairs.filter(alike)
+    return pairs

@@ -9,7 +9,7 @@ import polars as pl
 
 from studio.core.content.match import Comparison
 from tables.matching import names
-from tables.matching.numbers import plain, share, wide
+from tables.matching.numbers import decimal, plain, share, wide
 
 # A summed group keeps the first and the last of its dates or names. The last is in the column with this ending.
 LAST = "^"
@@ -61,7 +61,8 @@ class Check:
         """The other source less the first: an amount, or days."""
         if self.kind == "date":
             return (self.value(end).dt.date() - self.expected(end).dt.date()).dt.total_days()
-        return self.value() - self.expected()
+        # Adding a decimal zero makes decimals of integers, which would wrap around.
+        return self.value() + pl.lit(0, decimal(0)) - self.expected()
 
     def excess(self, end: str = "") -> pl.Expr:
         """The part of the difference that an allowance has to cover."""

@@ -29,7 +29,9 @@ class Exceptions:
 def explain(plan: Plan, matches: Matches) -> Exceptions:
     pool = _with_ids(plan, _gather(plan, matches.left_open))
     leads = find_leads(plan, pool)
-    described = [_describe(plan, step, pool, matches, leads) for step in [*_keyed_steps(plan), None]]
+    used = set(pl.concat(rows["pass"] for rows in pool.values()).unique())
+    steps = [step for step in _keyed_steps(plan) if step.number in used]
+    described = [_describe(plan, step, pool, matches, leads) for step in steps + [None] * (0 in used or not used)]
     found = pl.concat(described).sort("money", "id", descending=[True, False], nulls_last=True)
     members = pl.concat(rows.select("id", pl.lit(name).alias("source"), "row") for name, rows in pool.items())
     return Exceptions(found, members, leads.candidates(found))
@@ -58,7 +60,7 @@ def _with_ids(plan: Plan, pool: Pool) -> Pool:
     """An id is a digest of what the rules see in an exception's rows, so row order and line numbers play no part."""
     texts = []
     for name, rows in pool.items():
-        seen = [column for column in sorted(plan.frames[name].columns) if column not in ("row", "excluded")]
+        seen = [column for column in sorted(plan.frames[name].columns) if column != "row"]
         text = pl.concat_str(
             pl.lit(name), *(pl.col(each).cast(pl.String).fill_null("") for each in seen), separator="\t"
         )
@@ -69,10 +71,7 @@ def _with_ids(plan: Plan, pool: Pool) -> Pool:
     cases = cases.with_columns(digest=digest, mark=pl.lit(0, pl.UInt64))
     # Rows that look the same to the rules take successive ids, in an order set by the rest of their content.
     twins = cases.filter(digest.is_duplicated())
-    marked = [
-        rows.with_columns(plan.sources[name].marks.gather(rows["row"]))
-        for (name,), rows in twins.partition_by("source", as_dict=True).items()
-    ]
+    marked = [plan.sources[name].marked(rows) for (name,), rows in twins.partition_by("source", as_dict=True).items()]
     cases = pl.concat([cases.filter(digest.is_unique()), *marked]).sort("digest", "mark", "row")
     position = pl.int_range(pl.len(), dtype=pl.Int64)
     numbers = cases.select((pl.col("digest").cast(pl.Int64) - position).cum_max() + position).to_series()
@@ -116,9 +115,11 @@ def _repeats(plan: Plan, step: Step | None, source: str, rows: pl.DataFrame, mat
     seen = list(dict.fromkeys([*step.keys, *step.columns(source)]))
     if not seen:
         return pl.lit(False)
-    lead = pl.col(step.keys[0] if step.rule.match_on else seen[0])
-    near = frame.select(pl.arg_where(lead.hash().is_in(rows.select(lead.hash()).to_series().implode()))).to_series()
-    used = members.filter(pl.col("row").is_in(near.implode()))
+    if step.rule.match_on and not plan.repeated_keys(step, source).len():
+        return pl.lit(False)
+    lead = pl.col(step.keys[0] if step.rule.match_on else seen[0]).hash()
+    near = frame.select(lead.is_in(rows.select(lead).to_series().implode())).to_series()
+    used = members.filter(near.gather(members["row"]))
     used = frame.select(seen)[used["row"]].with_columns(used["group"])
     repeats = _among(rows, used, seen)
     if any(map(plan.identifies, step.rule.match_on)):

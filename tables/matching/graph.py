@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tables.matching.checks import Check
-from tables.matching.plan import Plan, Pool, Step
+from tables.matching.plan import Plan, Pool, Step, repeated
 from tables.matching.search import PARTNERS, Array, Side, find_pairs, passing
 
 
@@ -20,7 +20,7 @@ def summed(plan: Plan, step: Step, source: str, rows: pl.DataFrame) -> pl.DataFr
     """One line for each key, with its rows added up."""
     if source in plan.currencies and "currency" not in step.keys:
         rows = rows.filter(pl.col("currency").n_unique().over("block") == 1)
-    return rows.group_by("block", *step.keys).agg(*plan.sums(step, source), rows="row")
+    return rows.group_by("block", *step.keys).agg(*plan.sums(step, source), pl.min("row"), rows="row")
 
 
 def lots(plan: Plan, step: Step, source: str, rows: pl.DataFrame, by_mark: bool = False) -> pl.DataFrame:
@@ -28,18 +28,19 @@ def lots(plan: Plan, step: Step, source: str, rows: pl.DataFrame, by_mark: bool 
     if step.rule.group:
         return summed(plan, step, source, rows).with_columns(n=pl.lit(1, pl.UInt32), varied=False, mark="block")
     alike = ["block", *step.keys, *(name for name in step.columns(source) if name not in step.keys)]
-    marked = rows.with_columns(
-        plan.sources[source].marks.gather(rows["row"]) if rows.height else pl.col("block").alias("mark")
-    )
-    shared = marked.select(pl.struct(*alike, *["mark"] * by_mark).hash().is_duplicated()).to_series()
-    alone = marked.filter(~shared).select(
-        *alike, "mark", rows=pl.concat_list("row"), n=pl.lit(1, pl.UInt32), varied=False
-    )
+    rows = plan.sources[source].marked(rows) if by_mark else rows
+    rows = rows.with_columns(lot=pl.struct(*alike, *["mark"] * by_mark).hash())
+    shared = rows["lot"].is_in(repeated(rows["lot"]).implode())
+    mark = pl.col("mark" if by_mark else "lot").alias("mark")
+    alone = rows.filter(~shared).select(*alike, mark, rows=pl.concat_list("row"), n=pl.lit(1, pl.UInt32), varied=False)
+    if not shared.any():
+        return alone
     several = (
-        marked.filter(shared)
+        plan.sources[source]
+        .marked(rows.filter(shared))
         .sort(*["money"] * (source in plan.priced), "mark", "row")
-        .group_by(*alike, *[pl.col("mark").alias("twin")] * by_mark)
-        .agg(pl.first("mark"), rows="row", n=pl.len(), varied=pl.col("mark").n_unique() > 1)
+        .group_by(*alike, "lot")
+        .agg(mark.first(), rows="row", n=pl.len(), varied=pl.col("mark").n_unique() > 1)
     )
     return pl.concat([alone, several.select(alone.columns)])
 

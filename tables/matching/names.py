@@ -20,8 +20,8 @@ def words(text: pl.Expr) -> pl.Expr:
 
 def spellings(text: pl.Series) -> tuple[list[str], list[str]]:
     """Each name's words as written, and in alphabetical order."""
-    written = text.to_frame("text").select(words(pl.first()).fill_null("")).to_series()
-    return written.to_list(), written.str.split(" ").list.sort().list.join(" ").to_list()
+    written = text.to_frame("text").select(words(pl.first()).fill_null("")).to_series().to_list()
+    return written, [" ".join(sorted(name.split())) for name in written]
 
 
 def alike(left: Sequence[list[str]], right: Sequence[list[str]], compare: Callable[..., Any], **options: Any) -> Any:
@@ -36,11 +36,15 @@ def resemblance(left: Sequence[list[str]], right: Sequence[list[str]], compare: 
 
 
 def _pairwise(left: pl.Expr, right: pl.Expr, score: Callable[..., NDArray[Any]]) -> pl.Expr:
-    def scores(pair: Sequence[pl.Series]) -> pl.Series:
-        a, b = spellings(pair[0]), spellings(pair[1])
-        filled = np.fromiter((bool(x and y) for x, y in zip(a[0], b[0], strict=True)), bool, len(a[0]))
-        found = np.where(filled, score(a, b, process.cpdist), np.nan)
-        return pl.Series(found, dtype=pl.Float64, nan_to_null=True).fill_nan(None).round(4)
+    def scores(columns: Sequence[pl.Series]) -> pl.Series:
+        # The same few names come up again and again, so each pair is scored once.
+        pairs = pl.DataFrame({"a": columns[0], "b": columns[1]}).with_columns(pair=pl.struct("a", "b").hash())
+        distinct = pairs.unique("pair")
+        a, b = spellings(distinct["a"]), spellings(distinct["b"])
+        filled = np.fromiter((bool(x and y) for x, y in zip(a[0], b[0], strict=True)), bool, distinct.height)
+        found = pl.Series(np.where(filled, score(a, b, process.cpdist), np.nan), dtype=pl.Float64).fill_nan(None)
+        scored = distinct.select("pair", score=found.round(4))
+        return pairs.select("pair").join(scored, on="pair", how="left", maintain_order="left")["score"]
 
     return pl.map_batches([left, right], scores, return_dtype=pl.Float64)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from studio.core.content.match import Comparison, MatchRules, Pass
@@ -46,11 +47,12 @@ class Plan:
         self.first, *self.others = sources
         self._fields = fields = Fields(rules, sources)
         self.frames = {
-            name: pl.select(row=pl.int_range(source.height, dtype=pl.UInt32)).with_columns(
-                excluded=fields.excluded(name)
-            )
-            for name, source in sources.items()
+            name: pl.select(row=pl.int_range(each.height, dtype=pl.UInt32)) for name, each in sources.items()
         }
+        self.excluded = {
+            name: frame.with_columns(excluded=fields.excluded(name)).drop_nulls() for name, frame in self.frames.items()
+        }
+        self._repeated: dict[tuple[str, ...], pl.Series] = {}
         self.currencies = list(self._add("currency", fields.currency()))
         self.compared = [each for rule in rules.passes for each in rule.compare]
         self.quantity = next((each.per for each in self.compared if each.per), None) or next(
@@ -61,7 +63,18 @@ class Plan:
         self.steps = [self._step(number, rule) for number, rule in enumerate(rules.passes, 1)]
 
     def pool(self) -> Pool:
-        return {name: frame.filter(pl.col("excluded").is_null()) for name, frame in self.frames.items()}
+        return {name: self.without(name, frame, self.excluded[name]["row"]) for name, frame in self.frames.items()}
+
+    def without(self, source: str, rows: pl.DataFrame, taken: pl.Series) -> pl.DataFrame:
+        free = np.ones(self.sources[source].height, bool)
+        free[taken.to_numpy()] = False
+        return rows.filter(free[rows["row"].to_numpy()]) if len(taken) else rows
+
+    def repeated_keys(self, step: Step, source: str) -> pl.Series:
+        """The blocks that occur more than once in the whole source."""
+        if (asked := (source, *step.keys)) not in self._repeated:
+            self._repeated[asked] = repeated(self.keyed(step, self.frames[source].select(step.keys))["block"])
+        return self._repeated[asked]
 
     def identifies(self, field: str) -> bool:
         """Whether a key names a thing, as a reference does and an amount or a date does not."""
@@ -82,7 +95,10 @@ class Plan:
                 if check.kind == "reference":
                     sums[name] = pl.when(values.n_unique() == 1).then(values.first())
                 elif check.kind == "number":
-                    sums[name] = pl.when(whole).then(values.sum())
+                    # As decimals, because a sum of integers wraps around.
+                    sums[name] = pl.when(whole).then(
+                        values.cast(decimal(scale(self.frames[source].schema[name]))).sum()
+                    )
                 else:
                     sums[name] = pl.when(whole).then(values.min())
                     sums[name + LAST] = values.max()
@@ -211,6 +227,10 @@ class Plan:
         return checks
 
 
+def repeated(hashes: pl.Series) -> pl.Series:
+    ordered = np.sort(hashes.to_numpy())
+    return pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
 def as_number(values: pl.Series) -> pl.Series:
-    """Whole numbers too become decimals, whose sums cannot wrap around."""
-    return convert(values, decimal(scale(values.dtype)))
+    return values if values.dtype.is_numeric() else convert(values, pl.Int64())

@@ -67,7 +67,7 @@ class MatchResult:
         exclude: Collection[str] = (),
         max_rows: int | None = None,
     ) -> list[Item]:
-        """Exceptions, largest money first. `max_rows` bounds the rows shown for each source; `row_counts` has them all."""
+        """Exceptions, largest money first. `max_rows` bounds the rows shown; `row_counts` counts them all."""
         page = self._chosen(reason, ids, exclude).slice(offset, limit).collect()
         leads = self._scan("candidates").filter(pl.col("id").is_in(page["id"].implode())).collect()
         wanted = pl.concat([page["id"], leads.filter("whole")["of"]]).implode()

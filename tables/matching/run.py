@@ -24,9 +24,8 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
     plan = Plan(rules, open_sources({name: files[name] for name in rules.sources}))
     matches = pair_up(plan)
     exceptions = explain(plan, matches)
-    excluded = {name: frame.select("row", "excluded").drop_nulls() for name, frame in plan.frames.items()}
     states = {
-        name: dict(zip(STATES, (matches.members[name], matches.left_open[name], excluded[name]), strict=True))
+        name: dict(zip(STATES, (matches.members[name], matches.left_open[name], plan.excluded[name]), strict=True))
         for name in plan.sources
     }
     summary = {
@@ -47,7 +46,7 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
         "open": exceptions.members,
         "candidates": exceptions.candidates,
         **{f"matched-{index}": members for index, members in enumerate(matches.members.values())},
-        **{f"excluded-{index}": rows for index, rows in enumerate(excluded.values())},
+        **{f"excluded-{index}": rows for index, rows in enumerate(plan.excluded.values())},
     }
     Path(folder).mkdir(parents=True, exist_ok=True)
     for name, frame in frames.items():
@@ -71,21 +70,22 @@ def _plain(frame: pl.DataFrame) -> list[dict[str, Any]]:
 def _totals(plan: Plan, source: str, states: dict[str, pl.DataFrame]) -> list[dict[str, Any]]:
     """`total` is summed apart from the three states, so that their agreement proves something."""
     frame = plan.frames[source]
-    state = pl.repeat(len(STATES), frame.height, dtype=pl.UInt8, eager=True)
-    for index, rows in enumerate(states.values()):
-        state.scatter(rows["row"].sort(), index)
-    lines = frame.select("money", *["currency"] * (source in plan.currencies)).with_columns(state=state)
-    sums = [pl.col("money").filter(pl.col("state") == index).sum().alias(name) for index, name in enumerate(STATES)]
-    if source in plan.currencies:
-        lines = lines.group_by("currency", "state").agg(pl.sum("money"))
-        lines = lines.group_by("currency").agg(pl.sum("money").alias("total"), *sums)
-    else:
-        lines = lines.select(pl.lit("").alias("currency"), pl.sum("money").alias("total"), *sums)
-    return [{"source": source, **line} for line in _plain(lines)]
+    amounts = frame.select("money", *["currency"] * (source in plan.currencies))
+
+    def add_up(rows: pl.DataFrame, label: str) -> pl.DataFrame:
+        total = pl.sum("money").alias(label)
+        if source in plan.currencies:
+            return rows.group_by("currency").agg(total)
+        return rows.select(pl.lit("").alias("currency"), total)
+
+    lines = add_up(amounts, "total")
+    for state, rows in states.items():
+        lines = lines.join(add_up(amounts[rows["row"]], state), on="currency", how="left")
+    return [{"source": source, **line} for line in _plain(lines.with_columns(pl.col(STATES).fill_null(0)))]
 
 
 def _headline(matches: Matches, exceptions: pl.DataFrame) -> list[dict[str, Any]]:
     at_stake = exceptions.group_by("currency").agg(at_stake=pl.sum("money"))
-    tolerated = matches.groups.group_by("currency").agg(pl.sum("tolerated"))
+    tolerated = matches.groups.group_by("currency").agg(pl.sum("tolerated")).cast({"currency": pl.String})
     both = at_stake.join(tolerated, on="currency", how="full", coalesce=True)
     return _plain(both.with_columns(pl.col("at_stake", "tolerated").fill_null(0)))

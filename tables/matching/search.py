@@ -62,12 +62,17 @@ def find_pairs(
 ) -> Pairs:
     """The pairs that pass `checks` and are equal in `keys` and in `same`."""
     same = list(dict.fromkeys([*same, *(check.columns[0] for check in checks if check.exact)]))
-    order, owners, starts, ends = _ranges(a.frame, b.frame, [c for c in checks if c.columns[0] not in same], same)
+    order, places, owners, starts, ends = _ranges(
+        a.frame, b.frame, [c for c in checks if c.columns[0] not in same], same
+    )
     name = next((check for check in checks if check.kind == "name" and check.columns[0] not in same), None)
     most = max(PARTNERS, PAIRS // max(a.frame.height, 1))
     totals = np.bincount(owners, ends - starts, a.frame.height)
     crowded = totals > (PARTNERS if name else most)
     long = crowded[owners]
+    if long.any():
+        # The few that are looked at must not depend on the order of the file.
+        order = order[np.lexsort((b.frame["mark"].to_numpy()[order], places))]
     batches: list[Iterable[tuple[Array, Array]]] = [_expand(owners[~long], starts[~long], ends[~long])]
     if name and long.any():
         texts = a.frame[name.columns[0]], b.frame[name.columns[0]].gather(order)
@@ -102,8 +107,8 @@ def _band(check: Check, frame: pl.DataFrame) -> tuple[Array, Array]:
 
 def _ranges(
     a: pl.DataFrame, b: pl.DataFrame, checks: Sequence[Check], same: Sequence[str]
-) -> tuple[Array, Array, Array, Array]:
-    """An order for the rows of `b`, and ranges in it: (order, the row of `a` that owns each range, starts, ends)."""
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The rows of `b` in order and what they are sorted by; then each range's row of `a`, start and end."""
     two_sided = [check for check in checks if not check.rule.limit and not check.rule.per]
     bands = [next((check for check in two_sided if check.kind == kind), None) for kind in ("number", "date")]
     band, window = (bands[0], bands[1]) if bands[0] else (bands[1], None)
@@ -123,26 +128,25 @@ def _ranges(
         buckets = buckets + (_band(window, b)[0][rows] // (2 * days + 1)).astype(np.int64).view(np.uint64)
         wanted = np.concatenate([wanted + (cell + step).astype(np.int64).view(np.uint64) for step in (0, 1)])
         owners = np.tile(owners, 2)
-    known, bucket_of = np.unique(buckets, return_inverse=True)
-    at = _positions(known, wanted)
-    met = np.append(known, np.uint64(0))[at] == wanted
-    met &= at < len(known)
-    owners, at = owners[met], at[met]
-    if band:
-        levels, level_of = np.unique(_band(band, b)[0][rows], return_inverse=True)
-        values, reach = (each[owners] for each in _band(band, a))
-        low, high = _positions(levels, values - reach), _positions(levels, np.nextafter(values + reach, np.inf))
-        width = len(levels) + 1
-        places, low, high = bucket_of * width + level_of, at * width + low, at * width + high
-    else:
-        places, low, high = bucket_of, at, at + 1
-    by_place = pl.DataFrame({"place": places, "mark": b["mark"].gather(rows)}).select(pl.arg_sort_by("place", "mark"))
-    order = by_place.to_series().to_numpy()
-    return rows[order], owners, _positions(places[order], low), _positions(places[order], high)
+    # Everything is looked up in sorted order, which is several times faster than at random.
+    by_bucket, by_wanted = np.argsort(buckets), np.argsort(wanted)
+    rows, buckets, owners, wanted = rows[by_bucket], buckets[by_bucket], owners[by_wanted], wanted[by_wanted]
+    starts, ends = np.searchsorted(buckets, wanted), np.searchsorted(buckets, wanted, "right")
+    met = ends > starts
+    owners, starts, ends = owners[met], starts[met], ends[met]
+    if not band:
+        return rows, buckets, owners, starts, ends
+    levels, level_of = np.unique(_band(band, b)[0][rows], return_inverse=True)
+    values, reach = (each[owners] for each in _band(band, a))
+    low, high = _positions(levels, values - reach), _positions(levels, np.nextafter(values + reach, np.inf))
+    width = len(levels) + 1
+    places = np.searchsorted(buckets, buckets) * width + level_of
+    by_place = np.argsort(places)
+    places = places[by_place]
+    return rows[by_place], places, owners, *(_positions(places, starts * width + end) for end in (low, high))
 
 
 def _positions(ordered: Array, wanted: Array) -> Array:
-    """`searchsorted`, which is several times faster when it is asked in order."""
     order = np.argsort(wanted)
     found = np.empty(len(wanted), np.int64)
     found[order] = np.searchsorted(ordered, wanted[order])

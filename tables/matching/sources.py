@@ -40,10 +40,18 @@ class Source:
         self.height = sum(part.height for part in parts)
         self.types = {column: dtype for part in reversed(parts) for column, dtype in part.types.items()}
 
+    def marked(self, rows: pl.DataFrame, alike: Sequence[str] = ()) -> pl.DataFrame:
+        """Adds `mark`, a hash of each whole row, which tells different rows apart and orders them by content.
+
+        That reads every column, so it is skipped when the columns in `alike` tell the rows apart already.
+        """
+        if not rows.height or (alike and rows.select(pl.struct(alike).hash().n_unique()).item() == rows.height):
+            return rows.with_columns(mark=pl.lit(0, pl.UInt64))
+        return rows.with_columns(mark=self._marks.gather(rows["row"]))
+
     @cached_property
-    def marks(self) -> pl.Series:
-        """A hash of each whole row. It tells identical rows from different ones, and orders rows by content."""
-        return pl.concat([part.marks() for part in self.parts]).alias("mark")
+    def _marks(self) -> pl.Series:
+        return pl.concat([part.marks() for part in self.parts], rechunk=True)
 
     def numbered(self) -> Iterator[tuple[Part, pl.LazyFrame]]:
         start = 0
