@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
@@ -74,7 +75,7 @@ class Change(Job):
     # While staging, the table's version when it began; afterwards, the version that it made.
     version = models.PositiveBigIntegerField()
     columns = models.JSONField(default=list)
-    token = models.CharField(max_length=64, null=True, unique=True)
+    token = models.CharField(max_length=64, null=True, unique=True)  # noqa: DJ001
     staged = models.PositiveIntegerField(default=0)
     blocks = models.JSONField(default=dict)
     inserted = models.PositiveIntegerField(default=0)
@@ -87,6 +88,14 @@ class Change(Job):
             models.Index(fields=["table", "state"], name="change_by_state"),
             models.Index(fields=["table", "version"], name="change_by_version"),
         ]
+
+    @property
+    def size(self) -> int:
+        return self.inserted + self.updated + self.deleted
+
+    @property
+    def summary(self) -> str:
+        return self.note or {"upsert": "Insert or update"}.get(self.operation, self.operation.capitalize())
 
     @property
     def author(self) -> str:
@@ -118,7 +127,7 @@ class Revision(models.Model):
     class Meta:
         abstract = True
 
-    def values(self, columns: list[Column]) -> dict[str, Any]:
+    def values(self, columns: Sequence[Column]) -> dict[str, Any]:
         return {column.name: shown((self.data or {}).get(column.id), column) for column in columns}
 
 

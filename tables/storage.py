@@ -83,6 +83,11 @@ def blocks_of(numbers: Iterable[int], sign: int = 1) -> dict[str, int]:
     return {str(block): sign * count for block, count in Counter(number // BLOCK for number in numbers).items()}
 
 
+def blocks_between(first: int, end: int) -> dict[str, int]:
+    blocks = range(first // BLOCK, end // BLOCK + 1)
+    return {str(block): min(end, (block + 1) * BLOCK) - max(first, block * BLOCK) for block in blocks}
+
+
 def added(blocks: Mapping[str, int], more: Mapping[str, int]) -> dict[str, int]:
     total = Counter(blocks)
     total.update(more)

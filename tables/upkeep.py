@@ -14,6 +14,10 @@ from tables.storage import BATCH, batches, retire
 ABANDONED_AFTER = timedelta(hours=1)
 
 
+def expiry() -> datetime:
+    return timezone.now() + ABANDONED_AFTER
+
+
 def tidy(change: Change, lease: Lease) -> datetime | None:
     this = Change.objects.filter(pk=change.pk)
     idle = this.filter(state=Change.State.STAGING, at__lte=timezone.now() - ABANDONED_AFTER)
