@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.core.exceptions import ValidationError
+from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
 from django.db.models import F, ProtectedError
 
@@ -60,6 +61,8 @@ def delete_table(member: Member, table: Table) -> None:
         small = changes.alias(size=F("inserted") + F("updated") + F("deleted")).filter(
             size__lte=SMALL, state=Change.State.DONE
         )
+        reports = list(table.imports.exclude(report="").values_list("report", flat=True))
+        transaction.on_commit(lambda: [default_storage.delete(report) for report in reports], robust=True)
         audit(member, "table.deleted", table, rows=table.row_count)
         try:
             table.delete()

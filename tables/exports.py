@@ -1,7 +1,5 @@
 """A table, or some of its rows, as a file to download."""
 
-import tempfile
-from pathlib import Path
 from typing import Literal
 
 import polars as pl
@@ -9,6 +7,7 @@ from django.http import FileResponse
 
 from documents.query import Query
 from studio.core.jobs.pool import run_heavy
+from documents.storage import scratch_folder
 from tables.columns import LINE
 from tables.frames import write_parquet
 from tables.models import Table
@@ -20,10 +19,10 @@ LIGHT_CELLS = 50_000
 
 
 def download(table: Table, query: Query, format: Format) -> FileResponse:
-    with tempfile.TemporaryDirectory() as folder:
-        snapshot, target = Path(folder, "rows.parquet"), Path(folder, f"rows.{format}")
+    with scratch_folder() as folder:
+        snapshot, target = folder / "rows.parquet", folder / f"rows.{format}"
         write_parquet(table, snapshot, query)
-        rows = pl.scan_parquet(snapshot).drop(LINE)
+        rows = pl.scan_parquet(snapshot, glob=False).drop(LINE)
         if format == "csv":
             write_csv(rows, target)
         elif table.row_count * len(table.columns) <= LIGHT_CELLS:

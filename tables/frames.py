@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from django.db.models import QuerySet, TextField
 from django.db.models.functions import Cast
 
 from documents.query import Query
+from documents.storage import scratch_folder
 from tables.columns import LINE, Column
 from tables.encoding import typed_cells
 from tables.models import Row, Table
@@ -33,10 +33,10 @@ def write_parquet(table: Table, path: Path | str, query: Query | None = None) ->
     """A snapshot with the row numbers in `__line__`. Of a query, only the filter and the sort apply."""
     table = Table.objects.get(pk=table.pk)
     columns = list(table.fields.values())
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         parts = []
         for frame in stored_frames(selected(table, query or Query()), columns):
-            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            parts.append(folder / f"{len(parts)}.parquet")
             frame.write_parquet(parts[-1], compression="lz4", statistics=False)
         # A write just before the snapshot may have widened a scale, and a narrower one would round its values.
         table.refresh_from_db(fields=["columns"])
@@ -45,4 +45,4 @@ def write_parquet(table: Table, path: Path | str, query: Query | None = None) ->
             column.scale = max(column.scale, scales.get(column.id, 0))
         typed = [typed_cells(column).alias(f"typed_{column.id}") for column in columns]
         names = {f"typed_{column.id}": column.name for column in columns}
-        pl.scan_parquet(parts).select(*typed, LINE).rename(names).sink_parquet(path)
+        pl.scan_parquet(parts, glob=False).select(*typed, LINE).rename(names).sink_parquet(path)

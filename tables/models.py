@@ -6,6 +6,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from documents.models import Reading
+from studio.core.ids import new_id
 from studio.core.jobs.models import Job
 from studio.core.orgs.models import Org, User
 from tables.columns import Column
@@ -144,3 +146,47 @@ class Row(Revision):
 class PastRow(Revision):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["table", "number", "revision"], name="past_row_by_number")]
+
+
+def new_import_id() -> str:
+    return new_id("imp")
+
+
+class Import(Job):
+    class Status(models.TextChoices):
+        IMPORTING = "importing"
+        COMPLETED = "completed"
+        FAILED = "failed"
+
+    id = models.CharField(primary_key=True, max_length=20, default=new_import_id, editable=False)
+    table = models.ForeignKey(Table, models.CASCADE, related_name="imports")
+    reading = models.ForeignKey(Reading, models.SET_NULL, null=True, related_name="+")
+    document_name = models.CharField(max_length=200)
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    created = models.DateTimeField(auto_now_add=True)
+    operation = models.CharField(max_length=10)
+    mapping = models.JSONField()
+    skip_rejected = models.BooleanField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.IMPORTING)
+    error = models.TextField(blank=True)
+    inserted = models.PositiveIntegerField(default=0)
+    updated = models.PositiveIntegerField(default=0)
+    rejected = models.PositiveIntegerField(default=0)
+    # The first few faults, and the name in storage of a file with every rejected row.
+    faults = models.JSONField(default=list)
+    report = models.CharField(max_length=200, blank=True)
+
+    class Meta(Job.Meta):
+        ordering = ["-created"]
+
+    def get_absolute_url(self) -> str:
+        return reverse("table_import", args=[self.table.name, self.pk])
+
+    def advance(self, lease: "Lease") -> None:
+        from tables.imports import carry_out
+
+        if self.status == self.Status.IMPORTING:
+            carry_out(self, lease)
+
+    def give_up(self, reason: str) -> None:
+        Import.objects.filter(pk=self.pk, status=self.Status.IMPORTING).update(status=self.Status.FAILED, error=reason)

@@ -16,6 +16,8 @@ from tables.columns import LINE, MAX_PLACES
 from tables.encoding import shown, stored_keys, to_stored
 from tables.intake import Intake, check, from_rows, places
 from tables.models import HIDDEN, Change, Row, Table
+from documents.models import Reading
+from tables.sources import from_reading
 from tables.upkeep import discard, expiry
 
 Operation = Literal["insert", "update", "upsert"]
@@ -23,10 +25,10 @@ SMALL = 2000
 CHUNK_CELLS = 150_000
 
 
-def prepare(table: Table, rows: Sequence[dict[str, Any]], operation: Operation) -> "Write":
+def prepare(table: Table, rows: Sequence[dict[str, Any]] | Reading, operation: Operation) -> "Write":
     """Changes nothing. Raises ValueError with the first few faults, by row and column."""
     table = Table.objects.get(pk=table.pk)
-    intake = from_rows(table, rows)
+    intake = from_reading(table, rows) if isinstance(rows, Reading) else from_rows(table, rows)
     find_faults(table, intake, operation)
     intake.raise_faults()
     return Write(table, intake, operation)
@@ -42,9 +44,13 @@ def write_rows(member: Member, table: Table, rows: Sequence[dict[str, Any]], ope
         write.discard()
 
 
-def find_faults(table: Table, intake: Intake, operation: Operation) -> None:
+def check_operation(table: Table, operation: Operation) -> None:
     if operation != "insert" and not table.key:
         raise ValueError(f"“{table.name}” has no key, so rows can only be inserted. Give it a key to {operation}.")
+
+
+def find_faults(table: Table, intake: Intake, operation: Operation) -> None:
+    check_operation(table, operation)
     check(intake, table)
     whole = intake.given is None and all(c.id in intake.cells.columns for c in table.fields.values() if c.required)
     if whole and (operation == "upsert" or (operation == "insert" and not (table.key and table.row_count))):

@@ -1,11 +1,25 @@
 """Refusals, by who can fix them. Django's ValidationError, PermissionDenied and Http404 are the other three."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pydantic
 from django.core.exceptions import NON_FIELD_ERRORS, ValidationError
 
 
 class Conflict(Exception):
     """Someone else got there first."""
+
+
+@contextmanager
+def blamed_on(field: str = NON_FIELD_ERRORS) -> Iterator[None]:
+    """Turns the ValueError of pure code into a refusal that names a field."""
+    try:
+        yield
+    except pydantic.ValidationError:
+        raise
+    except ValueError as error:
+        raise ValidationError({field: str(error)}) from None
 
 
 def field_messages(error: pydantic.ValidationError, prefix: str = "") -> dict[str, list[str]]:

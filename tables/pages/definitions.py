@@ -28,7 +28,7 @@ def tables(request: PageRequest) -> HttpResponse:
 @requires("edit")
 def new_table(request: PageRequest) -> HttpResponse:
     picker = DocumentPicker(request)
-    reading = picker.reading()
+    reading = picker.reading
     if request.method != "POST":
         form = TableForm(initial={"name": imports.name_for(reading)} if reading else {})
         found = [column | {"source": column["name"]} for column in imports.columns_of(reading)] if reading else []
