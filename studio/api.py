@@ -9,6 +9,7 @@ from studio.admin.skills import api as skills_api
 from studio.core.api.auth import needs
 from studio.core.api.encoding import ExactParser, ExactRenderer
 from studio.core.api.problems import answer_problems
+from tables.api import router as tables_router
 
 api = NinjaAPI(
     title="Process Studio",
@@ -22,6 +23,7 @@ api = NinjaAPI(
 answer_problems(api)
 api.add_router("", connections_api.router)
 api.add_router("", documents_router)
+api.add_router("", tables_router)
 api.add_router("", members_api.router)
 api.add_router("", skills_api.router)
 api.add_router("", audit_api.router)

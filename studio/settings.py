@@ -127,6 +127,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
 
 MEDIA_ROOT = DATA_DIR / "files"
+# The form that defines a table has ten fields for each column.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 6000
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [BASE_DIR / "static"]
 WHITENOISE_USE_FINDERS = True

@@ -12,4 +12,5 @@ urlpatterns = [
     path("", include("studio.admin.urls")),
     path("", include(connections_pages)),
     path("", include("documents.urls")),
+    path("", include("tables.urls")),
 ]

@@ -50,7 +50,12 @@ class Alteration:
 def plan(table: Table, definition: Definition) -> Alteration:
     """Changes nothing. Raises ValidationError where the rows do not fit."""
     after = copy.copy(table)
-    after.name, after.description, after.key, after.columns = definition.name, definition.description, definition.key, []
+    after.name, after.description, after.key, after.columns = (
+        definition.name,
+        definition.description,
+        definition.key,
+        [],
+    )
     alteration = Alteration(table, after)
     unclaimed = {column.id: column for column in table.fields.values()}
     claimed = [unclaimed.pop(spec.id or "", None) for spec in definition.columns]

@@ -6,13 +6,12 @@ from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
 from django.db.models import F, ProtectedError
-
 from django.shortcuts import get_object_or_404
 
-from studio.core.text import storable
 from studio.core.content.references import texts_in
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, audit
+from studio.core.text import storable
 from tables import storage
 from tables.columns import ColumnSpec, Definition
 from tables.models import Change, PastRow, Row, Table

@@ -6,8 +6,8 @@ import polars as pl
 from django.http import FileResponse
 
 from documents.query import Query
-from studio.core.jobs.pool import run_heavy
 from documents.storage import scratch_folder
+from studio.core.jobs.pool import run_heavy
 from tables.columns import LINE
 from tables.frames import write_parquet
 from tables.models import Table

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
+
 from documents.readers.cells import EXPECTED, jsonable, parse_cell
 from documents.readers.columns import type_column
 from documents.readers.options import ColumnOptions
-
 from studio.core.text import UNSTORABLE
 from tables.columns import LINE, MAX_DIGITS, MAX_PLACES, Column
 from tables.encoding import KEY_SEPARATOR, stored_keys

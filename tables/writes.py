@@ -8,15 +8,15 @@ from typing import Any, Literal
 import polars as pl
 from django.utils import timezone
 
+from documents.models import Reading
+from studio.core.ids import new_id
 from studio.core.jobs.dispatch import wake
 from studio.core.orgs.models import Member, User
-from studio.core.ids import new_id
 from tables import planning, storage
 from tables.columns import LINE, MAX_PLACES
 from tables.encoding import shown, stored_keys, to_stored
 from tables.intake import Intake, check, from_rows, places
 from tables.models import HIDDEN, Change, Row, Table
-from documents.models import Reading
 from tables.sources import from_reading
 from tables.upkeep import discard, expiry
 

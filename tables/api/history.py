@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Field, Query, Router, Schema
 
 from studio.core.api.auth import ApiRequest
-from studio.core.api.paging import Listing, Window, listing
+from studio.core.api.paging import Window, listing
 from tables import history
 from tables.definitions import table_of
 

@@ -17,7 +17,9 @@ router = Router()
 class NewImport(Strict):
     document: str
     operation: Operation | None = Field(None, description="By default upsert, or insert for a table with no key.")
-    mapping: dict[str, str] | None = Field(None, description="{the table's column: the document's}; by default by name.")
+    mapping: dict[str, str] | None = Field(
+        None, description="{the table's column: the document's}; by default by name."
+    )
     skip_rejected: bool = Field(False, description="Import the other rows when some are rejected.")
 
 

@@ -1,7 +1,6 @@
 from typing import Any
 
-from django.db import transaction
-from django.http import FileResponse, HttpResponse
+from django.http import FileResponse
 from ninja import Field, Query, Router, Schema, Status
 
 from documents.query import Query as RowQuery
@@ -14,7 +13,7 @@ from studio.core.text import storable
 from tables import edits, exports
 from tables.columns import Column
 from tables.definitions import table_of
-from tables.models import Row, Table
+from tables.models import Row
 from tables.queries import find_rows, row_of, run_query
 from tables.writes import Operation, write_rows
 

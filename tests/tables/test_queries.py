@@ -77,7 +77,7 @@ def test_a_filter_that_makes_no_sense_says_why(bills):
 
 
 def test_any_text_can_name_a_column(make_table, tmp_path):
-    names = ["a__b", "0", "it's \"x\" %s ?", "$.a[0]", "金額", "^a.*$", "*", "key", "c1", "number"]
+    names = ["a__b", "0", 'it\'s "x" %s ?', "$.a[0]", "金額", "^a.*$", "*", "key", "c1", "number"]
     table = make_table(dict.fromkeys(names, "integer"), key=names[:2])
     row = {name: index for index, name in enumerate(names)}
     table.write([row])

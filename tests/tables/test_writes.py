@@ -55,7 +55,7 @@ def test_a_value_that_does_not_fit_is_refused_by_row_and_column(make_table, colu
 
 
 def test_a_misspelt_column_is_refused(ledger):
-    with pytest.raises(ValueError, match="Row 2: there is no column “amt”. The columns are: ref, amount, note"):
+    with pytest.raises(ValueError, match=r"Row 2: there is no column “amt”\. The columns are: ref, amount, note"):
         ledger.write([{"ref": "a"}, {"ref": "b", "amt": 1}])
 
 
