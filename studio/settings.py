@@ -154,7 +154,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-MFA_ADAPTER = "studio.accounts.adapters.TwoStepAdapter"
+MFA_ADAPTER = "studio.accounts.adapters.TwoFactorAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True
 MFA_TOTP_ISSUER = "Process Studio"
 MFA_TOTP_TOLERANCE = 1

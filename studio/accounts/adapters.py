@@ -72,7 +72,7 @@ def _invitations_for(sociallogin: SocialLogin) -> QuerySet[Invitation]:
     return Invitation.objects.filter(email__in=verified, expires__gt=timezone.now())
 
 
-class TwoStepAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     def encrypt(self, text: str) -> str:
         return encryption.encrypt(text)
 

@@ -1,7 +1,17 @@
+from typing import Any
+
+from allauth.account.forms import LoginForm
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
 from studio.core.pages.forms import Form
+
+
+class SignInForm(LoginForm):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # allauth puts the reset link here, where Tab would stop on the way from the address to the password.
+        self.fields["password"].help_text = ""
 
 
 class ProfileForm(Form):

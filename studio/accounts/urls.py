@@ -5,6 +5,7 @@ from django.views.generic import RedirectView
 
 from studio.accounts import views
 from studio.accounts.first_start import needs_setup
+from studio.accounts.forms import SignInForm
 
 to_profile = RedirectView.as_view(pattern_name="profile")
 
@@ -15,7 +16,7 @@ urlpatterns = [
     path("accounts/profile", views.profile, name="profile"),
     path("accounts/keys", views.api_keys, name="api_keys"),
     path("accounts/keys/<int:key_id>/revoke", views.revoke_api_key, name="revoke_api_key"),
-    path("accounts/login/", LoginView.as_view(extra_context={"needs_setup": needs_setup})),
+    path("accounts/login/", LoginView.as_view(form_class=SignInForm, extra_context={"needs_setup": needs_setup})),
     path(
         "accounts/password/reset/",
         PasswordResetView.as_view(extra_context={"can_email": lambda: settings.EMAIL_CONFIGURED}),

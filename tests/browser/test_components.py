@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from studio import urls
 from studio.core.orgs.access import requires
-from studio.core.pages.forms import Form, render_form
+from studio.core.pages.forms import Form, posted, render_form
 from studio.core.pages.pagination import paginate
 
 HOSTILE = """<img src=x onerror=alert(1)> "it's" {{ 7 }}"""
@@ -31,7 +31,7 @@ def components(request):
         "now": timezone.now(),
         "tones": ["info", "success", "warning", "danger"],
         "page": paginate(request, ["queued", "completed", "budget_exceeded", "failed", "paused"], 4),
-        "form": SampleForm(request.POST or None),
+        "form": SampleForm(posted(request)),
     }
     return render_form(request, "components.html", context)
 
@@ -80,3 +80,28 @@ def test_keys_wait_for_typing_and_a_confirmation_comes_before_the_post(gallery):
 
     gallery.keyboard.press("a")
     expect(gallery.get_by_role("dialog")).to_contain_text("Three-way match.")
+
+
+def test_htmx_posts_with_its_token_and_shows_a_refusal(gallery):
+    gallery.get_by_role("button", name="Send in place").click()
+    gallery.get_by_role("dialog").get_by_role("button", name="Send in place").click()
+    expect(gallery.get_by_role("alert")).to_contain_text("Name: Fill this in.")
+
+
+def test_a_poll_never_replaces_a_form_in_use(gallery):
+    gallery.clock.install()
+    gallery.evaluate("""() => {
+        const main = document.querySelector("main");
+        main.setAttribute("hx-get", "/components");
+        main.setAttribute("hx-select", "main > *");
+        main.setAttribute("hx-trigger", "every 60s");
+        htmx.process(main);
+        window.sent = 0;
+        main.addEventListener("htmx:beforeSend", () => window.sent++);
+    }""")
+    gallery.get_by_label("Notes").focus()
+    gallery.clock.run_for(60_000)
+    assert gallery.evaluate("sent") == 0
+    gallery.get_by_label("Notes").blur()
+    with gallery.expect_response("**/components"):
+        gallery.clock.run_for(60_000)

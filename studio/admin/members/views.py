@@ -43,8 +43,8 @@ class InvitationForm(RoleForm):
 @requires("administer")
 def members(request: PageRequest) -> HttpResponse:
     org = request.member.org
-    two_step = Exists(Authenticator.objects.filter(user=OuterRef("user"), type=Authenticator.Type.TOTP))
-    page = paginate(request, org.members.select_related("user").annotate(two_step=two_step).order_by("user__email"))
+    two_factor = Exists(Authenticator.objects.filter(user=OuterRef("user"), type=Authenticator.Type.TOTP))
+    page = paginate(request, org.members.select_related("user").annotate(two_factor=two_factor).order_by("user__email"))
     invited = paginate(request, org.invitations.all(), parameter="invitations")
     return render(request, "admin/members.html", {"page": page, "invitations": invited})
 

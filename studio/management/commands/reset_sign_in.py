@@ -17,15 +17,15 @@ class Command(OperatorCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--email", required=True)
-        parser.add_argument("--two-step", action="store_true", help="also remove their authenticator app and codes")
+        parser.add_argument("--two-factor", action="store_true", help="also remove their authenticator app and codes")
 
     def run(self, options: dict[str, Any]) -> str:
         user = User.objects.filter(email=clean_email(options["email"])).first()
         if user is None:
             raise CommandError(f"Nobody has the address {options['email']}.")
-        if options["two_step"]:
+        if options["two_factor"]:
             Authenticator.objects.filter(user=user).delete()
         for member in user.memberships.all():
-            audit(member, "member.reset_by_operator", user.email, two_step=options["two_step"])
+            audit(member, "member.reset_by_operator", user.email, two_factor=options["two_factor"])
         parts = [user_pk_to_url_str(user), default_token_generator.make_token(user)]
         return f"Send this link to {user.email}:\n{link_to(reverse('account_reset_password_from_key', args=parts))}"
