@@ -26,7 +26,8 @@ class MemberRate(BaseThrottle):
         self.shared: Counter[int] = Counter()
 
     def allow_request(self, request: HttpRequest) -> bool:
-        limit, minute = settings.API_REQUESTS_PER_MINUTE, int(time.time() // 60)
+        limit: int = settings.API_REQUESTS_PER_MINUTE
+        minute = int(time.time() // 60)
         member = getattr(request, "auth", None)
         if not limit or not isinstance(member, Member):
             return True

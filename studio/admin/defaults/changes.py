@@ -65,7 +65,7 @@ def _check_ceiling(defaults: Defaults) -> None:
 
 
 def by_path(nested: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in nested.items():
         flat |= by_path(value, f"{prefix}{name}.") if isinstance(value, dict) else {prefix + name: value}
     return flat
