@@ -1,8 +1,9 @@
 """The steps of a workflow."""
 
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from studio.core.content.agent import ActionName, Agent, Prose
 from studio.core.content.base import Name, Strict
@@ -17,7 +18,12 @@ ExceptionsOf = Annotated[str, Field(pattern=r"^@[A-Za-z][A-Za-z0-9_]*\.exception
 class Condition(Strict):
     value: Reference = Field(title="Value", description="Such as @three_way.exception_count.")
     operator: Literal["eq", "ne", "gt", "gte", "lt", "lte", "contains", "empty", "not_empty"] = Field("eq", title="Is")
-    to: str = Field("", max_length=300, coerce_numbers_to_str=True, title="Compared with")
+    to: str = Field("", max_length=300, title="Compared with", description="A value or a reference.")
+
+    @field_validator("to", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        return str(value).lower() if isinstance(value, int | float | Decimal) else value
 
 
 class BaseStep(Strict):
