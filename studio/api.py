@@ -1,15 +1,9 @@
 from ninja import NinjaAPI
 
-from documents.api import router as documents_router
 from studio.accounts.throttle import MemberRate
-from studio.admin import connections_api
-from studio.admin.audit_log import api as audit_api
-from studio.admin.members import api as members_api
-from studio.admin.skills import api as skills_api
 from studio.core.api.auth import needs
 from studio.core.api.encoding import ExactParser, ExactRenderer
 from studio.core.api.problems import answer_problems
-from tables.api import router as tables_router
 
 api = NinjaAPI(
     title="Process Studio",
@@ -21,9 +15,18 @@ api = NinjaAPI(
     renderer=ExactRenderer(),
 )
 answer_problems(api)
-api.add_router("", connections_api.router)
-api.add_router("", documents_router)
-api.add_router("", tables_router)
-api.add_router("", members_api.router)
-api.add_router("", skills_api.router)
-api.add_router("", audit_api.router)
+
+for module in (
+    "studio.admin.connections_api",
+    "studio.admin.members.api",
+    "studio.admin.skills.api",
+    "studio.admin.audit_log.api",
+    "documents.api",
+    "tables.api",
+    "runs.api.actions",
+    "studio.editor.api",
+    "runs.api.runs",
+    "runs.api.matches",
+    "runs.api.reviews",
+):
+    api.add_router("", f"{module}.router")

@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "documents",
     "tables",
     "studio.accounts",
+    "runs",
     "allauth",
     "allauth.account",
     "allauth.mfa",

@@ -9,6 +9,7 @@ from studio.core.jobs.dispatch import advance
 from studio.core.jobs.sweeper import owed
 from studio.core.orgs.models import Member, Org, User
 from tests.api_client import Api
+from tests.lab import Lab
 from tests.model_server import ModelServer
 
 hypothesis.settings.register_profile(
@@ -104,3 +105,10 @@ def drain():
         raise AssertionError("Jobs keep coming due.")
 
     return drain_jobs
+
+
+@pytest.fixture
+def lab(org, owner, reviewer, api, model_server, drain):
+    lab = Lab(org, api(owner), api(reviewer), model_server, drain)
+    lab.connect()
+    return lab

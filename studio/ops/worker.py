@@ -4,6 +4,7 @@ import threading
 
 from django.conf import settings
 
+from runs.llm import client
 from studio.celery import app
 from studio.core.jobs import pool
 from studio.core.jobs.sweeper import sweep_forever
@@ -17,5 +18,5 @@ def start_worker() -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    for task in (worker.start, sweep_forever, pool.warm_up):
+    for task in (worker.start, sweep_forever, pool.warm_up, client.warm_up):
         threading.Thread(target=task, name=task.__name__, daemon=True).start()

@@ -1,0 +1,131 @@
+from typing import Annotated, Any
+
+from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from ninja import Header, Query, Router, Status
+from pydantic import BaseModel, ConfigDict, Field
+
+from runs import models
+from runs.api.shapes import CallOut, RunBrief, RunOut, TraceItem, call_item, run_brief, run_detail, trace_item
+from runs.engine.endings import cancel
+from runs.engine.launch import launch
+from runs.engine.transcript import messages_of
+from runs.models import Run
+from runs.reviews.deciding import resume
+from studio.core.api.auth import ApiRequest, needs
+from studio.core.api.paging import Listing, Window, listing
+from studio.core.content.base import Strict
+from studio.core.content.schema import Content, parse_content
+
+router = Router(tags=["runs"])
+
+
+class Launch(BaseModel):
+    """A published `case` with its `inputs`, or else the fields of an agent or a workflow beside these."""
+
+    model_config = ConfigDict(extra="allow", json_schema_extra={"examples": [{"objective": "Say hello."}]})
+
+    case: str | None = None
+    inputs: dict[str, Any] | list[dict[str, Any]] | None = Field(None, description="Values, or content's declarations")
+    input_values: dict[str, Any] = Field({}, description="The values, where `inputs` declares them")
+    previous_run_id: str | None = None
+    trial: bool = False
+
+    def values(self) -> dict[str, Any]:
+        return self.inputs if isinstance(self.inputs, dict) else self.input_values
+
+    def content(self) -> Content | None:
+        fields = self.model_extra or {}
+        if self.case is None:
+            declared = (
+                [_declared(*each) for each in self.inputs.items()] if isinstance(self.inputs, dict) else self.inputs
+            )
+            return parse_content(fields | ({"inputs": declared} if declared else {}))
+        if stray := [*fields, *(["inputs"] if isinstance(self.inputs, list) else [])]:
+            raise ValidationError(dict.fromkeys(stray, "A case brings its own content: give it only input values."))
+        return None
+
+
+def _declared(name: str, value: Any) -> dict[str, Any]:
+    first = value[0] if isinstance(value, list) and value else value
+    kind = "document" if isinstance(first, str) and first.startswith("doc:") else "text"
+    return {"name": name, "type": kind, "multiple": isinstance(value, list)}
+
+
+class Instructions(Strict):
+    instructions: str | None = None
+
+
+class Prompt(BaseModel):
+    messages: list[dict[str, Any]]
+
+
+def runs_of(request: ApiRequest) -> QuerySet[Run]:
+    return request.auth.org.runs.select_related("case", "revision").defer("plan", "case__draft", "revision__content")
+
+
+@router.post("/runs", response={201: RunOut}, auth=needs("edit"))
+def launch_run(
+    request: ApiRequest, body: Launch, key: Annotated[str, Header(alias="Idempotency-Key", max_length=200)] = ""
+) -> Status[dict[str, Any]]:
+    org = request.auth.org
+    run = launch(
+        org,
+        body.content(),
+        body.values(),
+        case=None if body.case is None else get_object_or_404(org.cases, slug=body.case),
+        user=request.auth.user,
+        previous=None if body.previous_run_id is None else get_object_or_404(org.runs, pk=body.previous_run_id),
+        trial=body.trial,
+        idempotency_key=key,
+    )
+    return Status(201, run_detail(run))
+
+
+@router.get("/runs", response=Listing[RunBrief])
+def list_runs(
+    request: ApiRequest,
+    window: Query[Window],
+    status: models.Status | None = None,
+    case: str | None = None,
+    parent: str | None = None,
+) -> dict[str, Any]:
+    """Launched runs, newest first; with `parent`, the runs directly under that one."""
+    wanted = {name: value for name, value in {"status": status, "case__slug": case}.items() if value}
+    return listing(runs_of(request).filter(parent=parent, **wanted).order_by("-created"), window, run_brief)
+
+
+@router.get("/runs/{run_id}", response=RunOut)
+def get_run(request: ApiRequest, run_id: str) -> dict[str, Any]:
+    return run_detail(get_object_or_404(runs_of(request), pk=run_id))
+
+
+@router.get("/runs/{run_id}/trace", response=Listing[TraceItem])
+def get_trace(request: ApiRequest, run_id: str, window: Query[Window]) -> dict[str, Any]:
+    """Every step with its whole result. Compaction never touches it."""
+    return listing(get_object_or_404(runs_of(request), pk=run_id).steps.all(), window, trace_item)
+
+
+@router.get("/runs/{run_id}/calls", response=Listing[CallOut])
+def list_calls(request: ApiRequest, run_id: str, window: Query[Window]) -> dict[str, Any]:
+    return listing(get_object_or_404(runs_of(request), pk=run_id).calls.all(), window, call_item)
+
+
+@router.get("/runs/{run_id}/calls/{int:call_id}/prompt", response=Prompt)
+def get_prompt(request: ApiRequest, run_id: str, call_id: int) -> dict[str, Any]:
+    """The messages that the call sent."""
+    return {"messages": messages_of(get_object_or_404(request.auth.org.calls, run=run_id, pk=call_id))}
+
+
+@router.post("/runs/{run_id}/cancel", response=RunOut, auth=needs("cancel"))
+def cancel_run(request: ApiRequest, run_id: str) -> dict[str, Any]:
+    cancel(request.auth, get_object_or_404(runs_of(request), pk=run_id))
+    return get_run(request, run_id)
+
+
+@router.post("/runs/{run_id}/resume", response=RunOut, auth=needs("cancel"))
+def resume_run(request: ApiRequest, run_id: str, body: Instructions) -> dict[str, Any]:
+    """For reviewers and admins. An action that waits for approval is not run."""
+    resume(request.auth, get_object_or_404(runs_of(request), pk=run_id), body.instructions or "")
+    return get_run(request, run_id)

@@ -1,0 +1,76 @@
+"""Every reference in content must lead somewhere before it is published or launched."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+
+from studio.core.content.references import is_reference, path_of, references_in
+from studio.core.content.schema import AgentContent, Content
+from studio.core.content.steps import ActionStep, AgentStep, AnyStep, MatchStep, RepeatableStep, ResolveStep
+
+DECIDED = ("approved", "by", "text")
+OUTPUT_FIELDS: dict[str, tuple[str, ...]] = {
+    "agent": ("answer", "confidence", "summary", "partial_output"),
+    "judging": ("judged", "unjudged", "opinions", "stopped"),
+    "approval": DECIDED,
+    "form": DECIDED,
+    "resolve_exceptions": (*DECIDED, "decisions", "open"),
+    "match": ("matched_groups", "exception_count", "exceptions", "sources", "verdict"),
+}
+# For each name that a reference may start with, the fields that it has; None where only a run can tell.
+Known = Mapping[str, Collection[str] | None]
+
+
+def check_references(content: Content) -> None:
+    known: dict[str, Collection[str] | None] = {"input": [value.name for value in content.inputs]}
+    if isinstance(content, AgentContent):
+        _check([found for found in references_in(content.objective) if found.startswith("@input.")], known, "objective")
+        return
+    documents = [f"@input.{value.name}" for value in content.inputs if value.type == "document"]
+    matches: list[str] = []
+    for index, step in enumerate(content.steps):
+        for name, value in referring_fields(step).items():
+            repeats = isinstance(step, RepeatableStep) and step.for_each and name not in ("when", "for_each")
+            _check(references_in(value), known | ({"item": None} if repeats else {}), f"steps.{index}.{name}")
+        if isinstance(step, AgentStep | ResolveStep) and step.over and path_of(step.over)[0] not in matches:
+            raise ValidationError({f"steps.{index}.over": "Name an earlier match step, as @name.exceptions."})
+        if isinstance(step, MatchStep):
+            _check_sources(step, documents, f"steps.{index}.sources")
+            matches.append(step.name)
+        known[step.name] = output_fields(step)
+
+
+def referring_fields(step: AnyStep) -> dict[str, Any]:
+    return step.model_dump(include={"when", "for_each", "objective", "question", "arguments"})
+
+
+def output_fields(step: AnyStep) -> Collection[str] | None:
+    if isinstance(step, RepeatableStep) and step.for_each:
+        return ("count", "items", "skipped")
+    if isinstance(step, ActionStep):
+        return None
+    kind = "judging" if isinstance(step, AgentStep) and step.over else step.type
+    declared = step.answer_fields if isinstance(step, AgentStep) else step.fields if step.type == "form" else []
+    return (*OUTPUT_FIELDS[kind], *(value.name for value in declared), "skipped")
+
+
+def _check(references: list[str], known: Known, field: str) -> None:
+    for reference in references:
+        name, *rest = path_of(reference)
+        if name not in known:
+            advice = f"Start with one of: {', '.join(known)}. For a plain @, write @@."
+            raise ValidationError({field: f"{reference} names nothing that comes before it. {advice}"})
+        fields = known[name]
+        if fields is not None and rest and rest[0] not in fields:
+            raise ValidationError(
+                {field: f"{reference} does not exist. @{name} has: {', '.join(fields) or 'nothing'}."}
+            )
+
+
+def _check_sources(step: MatchStep, documents: list[str], field: str) -> None:
+    for source, held in step.references().items():
+        for each in held:
+            if each not in documents if is_reference(each) else not each.startswith(("doc:", "table:")):
+                advice = "Use doc:ID, table:NAME, or @input.NAME for an input that is a document."
+                raise ValidationError({f"{field}.{source}": f"“{each}” is not a source. {advice}"})

@@ -1,0 +1,59 @@
+"""Ending a run. Whatever the ending, nothing stays reserved, asked or running beneath it."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from runs.engine.tree import stir
+from runs.models import LIVE, Phase, Review, Run, Status, Step
+from runs.spend.settle import charge_reserved, open_calls, wake_oldest_waiter
+from studio.core.errors import Conflict
+from studio.core.orgs.models import Member, audit
+
+
+def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
+    """Call it with the tree locked."""
+    live = list(run.subtree().filter(status__in=LIVE).values_list("pk", flat=True))
+    ending = Run.objects.filter(pk__in=live)
+    for call in open_calls(ending, run.org_id):
+        charge_reserved(call)
+    Review.objects.filter(run__in=live, status=Review.Status.OPEN).update(status=Review.Status.WITHDRAWN)
+    _close_steps(Step.objects.filter(run__in=live).exclude(phase=Phase.DONE))
+    over = {"ended": timezone.now(), "waits_for_budget": False}
+    if len(live) > 1:
+        below = ending.exclude(pk=run.pk)
+        below.update(status=Status.CANCELLED, stop_reason=f"Its parent run ended. {reason}", **over, **_evicted())
+    run.row().update(status=status, stop_reason=reason, **over, **fields)
+    stir(run)
+    wake_oldest_waiter(run.org_id)
+
+
+def cancel(member: Member, run: Run) -> None:
+    with transaction.atomic():
+        run.lock_tree()
+        run.refresh_from_db(fields=["status"])
+        if run.status == Status.CANCELLED:
+            return
+        if not run.is_live:
+            raise Conflict(f"The run has already ended as {run.status}.")
+        end(run, Status.CANCELLED, f"Cancelled by {member.user}.", **_evicted())
+        audit(member, "run.cancelled", run)
+
+
+def _evicted() -> dict[str, Any]:
+    """A new epoch, so that a worker in the middle of a step can write nothing more."""
+    return {"epoch": F("epoch") + 1, "lease_until": None, "due_at": None}
+
+
+def _close_steps(unfinished: QuerySet[Step]) -> None:
+    for step in unfinished.only("phase", "action"):
+        sent = step.phase == Phase.STARTED
+        step.change(
+            phase=Phase.DONE,
+            success=False,
+            finished=timezone.now(),
+            observation="The run ended after this was sent." if sent else "Not finished: the run ended first.",
+            effect=f"Sent {step.action}; whether it took effect is unknown" if sent else "",
+        )

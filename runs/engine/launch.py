@@ -1,0 +1,77 @@
+"""Starting runs."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from runs.engine.account import account_of
+from runs.engine.planning import check_caps, plan_run
+from runs.engine.tree import new_run
+from runs.models import Run
+from studio.core.cases.models import Case
+from studio.core.content.schema import AgentContent, Content, dump_content, parse_content
+from studio.core.orgs.models import Org, User
+
+
+def launch(
+    org: Org,
+    content: Content | None = None,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    case: Case | None = None,
+    user: User | None = None,
+    previous: Run | None = None,
+    trial: bool = False,
+    idempotency_key: str = "",
+) -> Run:
+    """Runs the content, or else the case's published revision. Both together run the content as that case's draft."""
+    asked = [content and dump_content(content), inputs, case and case.pk, previous and previous.pk, trial]
+    digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()
+    if earlier := _launched_before(org, idempotency_key, digest):
+        return earlier
+    revision = None
+    if content:
+        check_caps(org, content)
+    elif case is None or case.published is None or case.archived:
+        raise ValidationError({"case": "Only a case that is published, and not archived, can be launched."})
+    else:
+        revision = case.published
+        content = parse_content(revision.content)
+    if previous and previous.is_live:
+        raise ValidationError({"previous_run_id": "That run has not ended. Resume it, or cancel it first."})
+    plan = plan_run(org, content, inputs or {}, case=case, account=account_of(previous) if previous else None)
+    try:
+        with transaction.atomic():
+            return new_run(
+                plan,
+                org_id=org.pk,
+                title=case.name if case else _title(content),
+                case=case,
+                revision=revision,
+                launched_by=user,
+                previous=previous,
+                trial=trial,
+                idempotency_key=idempotency_key,
+                request_digest=digest if idempotency_key else "",
+            )
+    except IntegrityError:
+        if earlier := _launched_before(org, idempotency_key, digest):
+            return earlier
+        raise
+
+
+def _launched_before(org: Org, key: str, digest: str) -> Run | None:
+    run = org.runs.exclude(idempotency_key="").filter(idempotency_key=key).first() if key else None
+    if run and run.request_digest != digest:
+        raise ValidationError({"Idempotency-Key": "This key was used for a different request."})
+    return run
+
+
+def _title(content: Content) -> str:
+    if isinstance(content, AgentContent):
+        return content.objective.splitlines()[0][:200]
+    return ", ".join(step.name for step in content.steps)[:200]

@@ -1,0 +1,33 @@
+from django.db import models
+
+from studio.core.cases.models import Case
+from studio.core.fields import OrderedJSONField
+from studio.core.orgs.models import Org
+from tables.models import Table
+
+
+class Action(models.Model):
+    """A tool that an organization's cases may declare."""
+
+    class Kind(models.TextChoices):
+        TABLE_QUERY = "table_query", "Look up rows in a table"
+        TABLE_WRITE = "table_write", "Write rows to a table"
+        HTTP = "http", "Call a web address"
+        MCP = "mcp", "Use an MCP server's tool"
+        CASE = "case", "Run another case"
+
+    org = models.ForeignKey(Org, models.CASCADE, related_name="actions")
+    name = models.CharField(max_length=60)
+    description = models.TextField(blank=True)
+    kind = models.CharField(max_length=20, choices=Kind)
+    requires_approval = models.BooleanField(default=False)
+    table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="actions")
+    case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="actions")
+    config = OrderedJSONField(default=dict)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["org", "name"], name="one_action_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,141 @@
+"""Taking the worst case of a call from every cap above it, in one transaction, before the call is sent."""
+
+import bisect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import F
+
+from runs.models import Call, Month, Run
+from runs.spend.caps import Caps
+from runs.spend.months import lock_months
+from studio.core.budgeter.prices import Prices
+from studio.core.money import to_dollars, to_nano
+
+LOWEST_REPLY_CAP = 512
+FREE = Prices.flat(Decimal(0), Decimal(0))
+
+
+class OverCap(Exception):
+    """Even with no other call in flight, this one could cross a cap."""
+
+
+class HeldByOthers(Exception):
+    """The call fits only once other runs' reservations have settled."""
+
+
+@dataclass(frozen=True)
+class Reservation:
+    call: Call
+    prices: Prices
+    run_prices: dict[str, Prices]
+
+
+@dataclass(frozen=True)
+class _Room:
+    name: str
+    cap: int
+    used: int
+    held: int
+    need: Callable[[int], int]  # For a given reply cap.
+    is_money: bool = False
+
+    def sentence(self, reply_cap: int) -> str:
+        cap, used, need = (
+            f"${to_dollars(figure):,f}" if self.is_money else f"{figure:,}"
+            for figure in (self.cap, self.used, self.need(reply_cap))
+        )
+        return f"Stopped before a call that could cross {self.name} of {cap}: {used} is used, and it could take {need}."
+
+
+def reserve(run: Run, real: Prices | None, most_input: int, reply_cap: int, **record: Any) -> Reservation:
+    """Call it inside the run's commit, which holds the tree."""
+    lineage = list(Run.objects.filter(pk__in=run.lineage).values(*_FIGURES))
+    caps = {row["id"]: Caps.model_validate(row["caps"]) for row in lineage}
+    # A price in content stands in for the real one only where there is none.
+    known = real or next(filter(None, (caps[each].own_prices(None) for each in reversed(run.lineage))), None)
+    prices = known or FREE
+    run_prices = {run_id: own.own_prices(prices) or prices for run_id, own in caps.items()}
+    in_flight = []
+    if run.parent_id:
+        in_flight = list(Call.objects.filter(org=run.org_id, state=Call.State.RESERVED, run__root_id=run.root_id))
+    rooms = [
+        room
+        for row in lineage
+        for room in _run_rooms(run, row, caps[row["id"]], in_flight, most_input, prices, run_prices[row["id"]])
+    ]
+    months = lock_months(run.org_id, {row["case_id"] for row in lineage} - {None})
+    for _, spent, reserved, cap, case in months:
+        if cap is not None:
+            name = f"the monthly cap for “{case}”" if case else "the organization's monthly cap"
+            rooms.append(_Room(name, cap, spent, reserved, lambda reply: prices.worst_case(most_input, reply), True))
+    if known is None and any(room.is_money for room in rooms):
+        raise OverCap("Stopped before a call whose cost is unknown: a cap is set, and the model has no price.")
+
+    reply_cap = _affordable_reply(rooms, reply_cap)
+    if any(room.used + room.held + room.need(reply_cap) > room.cap for room in rooms):
+        raise HeldByOthers
+    worst = prices.worst_case(most_input, reply_cap)
+    hold = {
+        "months": [month[0] for month in months],
+        "runs": {run_id: own.worst_case(most_input, reply_cap) for run_id, own in run_prices.items()},
+    }
+    if worst:
+        Month.objects.filter(pk__in=hold["months"]).update(reserved_nano=F("reserved_nano") + worst)
+    call = Call.objects.create(
+        run=run,
+        org_id=run.org_id,
+        reply_cap=reply_cap,
+        input_tokens=most_input,
+        output_tokens=reply_cap,
+        charged_nano=worst,
+        hold=hold,
+        **record,
+    )
+    return Reservation(call, prices, run_prices)
+
+
+_FIGURES = ("id", "case_id", "caps", "llm_calls", "input_tokens", "output_tokens", "cost_nano", "charged_nano")
+
+
+def _run_rooms(
+    run: Run, row: dict[str, Any], caps: Caps, in_flight: list[Call], most_input: int, real: Prices, own: Prices
+) -> Iterator[_Room]:
+    whose = "this run's" if row["id"] == run.id else "the parent run's"
+    calls = [call for call in in_flight if row["id"] in call.hold["runs"]]
+    budget = caps.budget
+    if budget.max_llm_calls is not None:
+        yield _Room(f"{whose} max_llm_calls", budget.max_llm_calls, row["llm_calls"], len(calls), lambda _: 1)
+    if budget.max_input_tokens is not None:
+        held = sum(call.input_tokens for call in calls)
+        yield _Room(
+            f"{whose} max_input_tokens", budget.max_input_tokens, row["input_tokens"], held, lambda _: most_input
+        )
+    if budget.max_output_tokens is not None:
+        held = sum(call.output_tokens for call in calls)
+        yield _Room(f"{whose} max_output_tokens", budget.max_output_tokens, row["output_tokens"], held, int)
+    if budget.max_cost_usd is not None:
+        held = sum(call.hold["runs"][row["id"]] for call in calls)
+        cap = to_nano(budget.max_cost_usd)
+        yield _Room(
+            f"{whose} max_cost_usd", cap, row["cost_nano"], held, lambda reply: own.worst_case(most_input, reply), True
+        )
+    if caps.ceiling.max_cost_usd is not None:
+        held = sum(call.charged_nano for call in calls)
+        cap = to_nano(caps.ceiling.max_cost_usd)
+        name = "the organization's ceiling on max_cost_usd"
+        yield _Room(name, cap, row["charged_nano"], held, lambda reply: real.worst_case(most_input, reply), True)
+
+
+def _affordable_reply(rooms: list[_Room], wanted: int) -> int:
+    def crossed(reply_cap: int) -> _Room | None:
+        return next((room for room in rooms if room.used + room.need(reply_cap) > room.cap), None)
+
+    if not crossed(wanted):
+        return wanted
+    lowest = min(wanted, LOWEST_REPLY_CAP)
+    if room := crossed(lowest):
+        raise OverCap(room.sentence(lowest))
+    return lowest - 1 + bisect.bisect_left(range(lowest, wanted + 1), True, key=lambda cap: bool(crossed(cap)))

@@ -1,0 +1,88 @@
+"""Turning a reservation into spend, in the month that it came from. Each function needs the tree locked."""
+
+import functools
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+
+from runs.models import Call, Month, Run
+from runs.spend.reserve import Reservation
+from studio.core.budgeter.prices import Usage
+from studio.core.jobs.dispatch import wake
+
+
+def settle(reservation: Reservation, usage: Usage | None, duration_ms: int) -> None:
+    """Without usage, the call is charged its reservation."""
+    call = reservation.call
+    if usage is None:
+        return charge_reserved(call, duration_ms=duration_ms)
+    costs = {run_id: prices.cost(usage) for run_id, prices in reservation.run_prices.items()}
+    charged = reservation.prices.cost(usage)
+    _book(call, 1, usage.input_tokens, usage.output_tokens, charged, costs, released=call.charged_nano)
+    return _close(call, Call.State.SETTLED, duration_ms=duration_ms, **_reported(usage, charged))
+
+
+def settle_refused(call: Call, duration_ms: int) -> None:
+    """It costs nothing, but still counts as a call."""
+    _book(call, 1, 0, 0, 0, dict.fromkeys(call.hold["runs"], 0), released=call.charged_nano)
+    _close(call, Call.State.REFUSED, duration_ms=duration_ms, **_reported(Usage(0, 0), 0))
+
+
+def charge_reserved(call: Call, **fields: Any) -> None:
+    """For a call that may have been billed, by an amount that nobody told us."""
+    figures = call.input_tokens, call.output_tokens, call.charged_nano
+    _book(call, 1, *figures, call.hold["runs"], released=call.charged_nano)
+    _close(call, Call.State.ESTIMATED, **fields)
+
+
+def correct_estimate(reservation: Reservation, usage: Usage) -> None:
+    """A cancel charges the call in flight its reservation. If the reply still comes, its usage is the truth."""
+    call, charged = reservation.call, reservation.prices.cost(usage)
+    estimated = Call.objects.filter(pk=call.pk, state=Call.State.ESTIMATED)
+    if estimated.update(state=Call.State.SETTLED, **_reported(usage, charged)):
+        costs = {run: prices.cost(usage) - call.hold["runs"][run] for run, prices in reservation.run_prices.items()}
+        sent, received = usage.input_tokens - call.input_tokens, usage.output_tokens - call.output_tokens
+        _book(call, 0, sent, received, charged - call.charged_nano, costs, released=0)
+
+
+def open_calls(runs: QuerySet[Run], org_id: int) -> list[Call]:
+    return list(Call.objects.filter(org=org_id, state=Call.State.RESERVED, run__in=runs))
+
+
+def wake_oldest_waiter(org_id: int) -> None:
+    waiting = Run.objects.filter(org=org_id, waits_for_budget=True).order_by("created")
+    for run_id in waiting.values_list("pk", flat=True)[:1]:
+        # After the commit, because that run's tree is not ours to lock. A waiter also looks again by itself.
+        transaction.on_commit(functools.partial(wake, Run, run_id))
+
+
+def _reported(usage: Usage, charged: int) -> dict[str, int]:
+    return {
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cached_tokens": usage.cache_read_tokens,
+        "charged_nano": charged,
+    }
+
+
+def _close(call: Call, state: Call.State, **fields: Any) -> None:
+    Call.objects.filter(pk=call.pk).update(state=state, hold=None, **fields)
+    if call.charged_nano or len(call.hold["runs"]) > 1:
+        wake_oldest_waiter(call.org_id)
+
+
+def _book(call: Call, calls: int, sent: int, received: int, charged: int, costs: dict[str, int], released: int) -> None:
+    for run_id, cost in costs.items():
+        Run.objects.filter(pk=run_id).update(
+            llm_calls=F("llm_calls") + calls,
+            input_tokens=F("input_tokens") + sent,
+            output_tokens=F("output_tokens") + received,
+            cost_nano=F("cost_nano") + cost,
+            charged_nano=F("charged_nano") + charged,
+        )
+    # One at a time, to keep the order in which reservations lock them.
+    for month_id in call.hold["months"] if charged or released else []:
+        Month.objects.filter(pk=month_id).update(
+            spent_nano=F("spent_nano") + charged, reserved_nano=F("reserved_nano") - released
+        )
