@@ -18,6 +18,7 @@ answer_problems(api)
 
 for module in (
     "studio.admin.connections_api",
+    "studio.admin.defaults.api",
     "studio.admin.members.api",
     "studio.admin.skills.api",
     "studio.admin.audit_log.api",

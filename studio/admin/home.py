@@ -1,9 +1,89 @@
+"""The first page: what a newcomer does next, and what needs attention."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils import timezone
 
+from runs.models import Review, Run
+from runs.models.runs import LIVE, Status
+from runs.spend.months import month_totals
 from studio.core.orgs.access import PageRequest, requires
+from studio.core.orgs.models import Member
+from studio.core.pages.tags import gauge
+
+SHOWN = 6
+# Counting stops here, so that the page costs the same in a large organization.
+COUNTED = 1000
+STOPPED_SHORT = [status for status in Status if status not in (*LIVE, Status.COMPLETED, Status.CANCELLED)]
+
+
+class FirstStep(NamedTuple):
+    title: str
+    about: str
+    url_name: str
+    done: bool
+    allowed: bool
 
 
 @requires("view")
 def home(request: PageRequest) -> HttpResponse:
-    return render(request, "admin/home.html")
+    org = request.member.org
+    runs = Run.objects.filter(org=org, parent=None).order_by("-created")
+    runs = runs.only("title", "status", "stop_reason", "created", "charged_nano", "trial")
+    recent = list(runs[:SHOWN])
+    last_runs = runs.filter(created__gte=timezone.now() - timedelta(days=7)).values("pk")[:COUNTED]
+    stopped = runs.filter(pk__in=last_runs, status__in=STOPPED_SHORT, trial=False)
+    reviews = Review.objects.filter(org=org, status=Review.Status.OPEN).order_by("created")
+    spent, _ = month_totals(org)
+    context = {
+        "steps": _first_steps(request.member, launched=bool(recent)),
+        "recent": recent,
+        "stopped": stopped[:SHOWN],
+        "stopped_count": stopped.count(),
+        "reviews": reviews.select_related("run").only("kind", "question", "created", "run__title")[:SHOWN],
+        "review_count": reviews[:COUNTED].count(),
+        "counted": COUNTED,
+        "month": gauge(spent, org.monthly_cap_nano, "nano"),
+    }
+    return render(request, "admin/home.html", context)
+
+
+def _first_steps(member: Member, launched: bool) -> list[FirstStep]:
+    """Empty once the organization has launched a run."""
+    if launched:
+        return []
+    org, can = member.org, member.can
+    return [
+        FirstStep(
+            "Connect a model",
+            "A hosted provider, or a model on your own machines. Matching by rules works without one.",
+            "connection_new",
+            org.connections.exists(),
+            can["administer"],
+        ),
+        FirstStep(
+            "Upload a document",
+            "A CSV file, workbook or PDF, just as your systems export it.",
+            "documents",
+            org.documents.exists(),
+            can["edit"],
+        ),
+        FirstStep(
+            "Set up a case",
+            "Describe the work in a form, or start from a ready-made case in the catalog.",
+            "cases",
+            org.cases.exists(),
+            can["edit"],
+        ),
+        FirstStep(
+            "Invite a reviewer",
+            "Runs pause for a person when they are unsure, and before an action that needs approval.",
+            "invite_member",
+            org.members.count() > 1 or org.invitations.exists(),
+            can["administer"],
+        ),
+        FirstStep("Launch a run", "Watch each step and what it costs as it happens.", "cases", False, can["edit"]),
+    ]
