@@ -1,5 +1,6 @@
 """Filters, sorting, paging and totals. Cells compare as bytes, so every database gives the same answer."""
 
+import math
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
@@ -11,13 +12,15 @@ from django.db.models.functions import Cast, Substr
 from django.shortcuts import get_object_or_404
 
 from documents.query import Condition, Query
-from tables.columns import Column
+from tables.columns import MAX_DIGITS, Column
 from tables.encoding import BIAS, EXACT, shown, shown_number, stored_key, to_stored
 from tables.intake import to_plain
 from tables.models import Row, Table
 from tables.storage import live, span
 
 MAX_SEARCH = 1000
+# The whole number that gives the same answer, for each comparison.
+ROUNDINGS = {"gt": math.floor, "lte": math.floor, "gte": math.ceil, "lt": math.ceil}
 # A sum is taken over runs of digits, each far too short to overflow: (first position, length, power of ten).
 LIMBS = ((1, 10, 9), (11, 9, 0), (21, 9, -9), (30, 9, -18))
 
@@ -33,6 +36,19 @@ class Cell(Func):
         else:
             template = f"json_extract(%(expressions)s, '$.{column.id}')"
         super().__init__(F("data"), template=template)
+
+
+class WholeNumber(Func):
+    """The value of text that is all digits. Identifiers are text, but 9 comes before 10."""
+
+    output_field = BigIntegerField()
+
+    def __init__(self, column: Column) -> None:
+        digits = "%(expressions)s ~ '^[0-9]+$'"
+        if connection.vendor == "sqlite":
+            digits = "%(expressions)s NOT GLOB '*[^0-9]*'"
+        fits = f"{digits} AND length(%(expressions)s) <= {MAX_DIGITS}"
+        super().__init__(Cell(column), template=f"(CASE WHEN {fits} THEN CAST(%(expressions)s AS bigint) END)")
 
 
 class Contains(Lookup[Any]):
@@ -91,9 +107,14 @@ def selected(table: Table, query: Query) -> QuerySet[Row]:
     rows = live(table, _keys(table, conditions))
     for name, operator, value in conditions:
         column = fields[name]
-        rows = rows.alias(**{column.id: Cell(column)}).filter(_test(column, operator, value))
+        cell = WholeNumber(column) if type(value) is int else Cell(column)
+        rows = rows.alias(**{column.id: cell}).filter(_test(column, operator, value))
     ordering = [] if query.wants_totals else query.ordering()
-    return rows.order_by(*(_by(Cell(fields[name]), descending) for name, descending in ordering), "number")
+    return rows.order_by(*(_by(key, down) for name, down in ordering for key in _sort_keys(fields[name])), "number")
+
+
+def _sort_keys(column: Column) -> list[Func]:
+    return [WholeNumber(column), Cell(column)] if column.type == "text" else [Cell(column)]
 
 
 def _stored(condition: Condition, column: Column) -> Condition:
@@ -106,6 +127,8 @@ def _stored(condition: Condition, column: Column) -> Condition:
         if len(str(value)) > MAX_SEARCH:
             raise ValueError(f"“contains” takes at most {MAX_SEARCH:,} characters.")
         return Condition(name, operator, str(value))
+    if column.type == "text" and operator in ROUNDINGS and type(value) in (int, float, Decimal):
+        return Condition(name, operator, ROUNDINGS[operator](min(max(value, -1), 10**MAX_DIGITS)))
     # A whole number may be compared with 2.5.
     kind = column.model_copy(update={"type": "decimal"}) if column.numeric else column
     try:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.core.exceptions import ValidationError
 from django.http import FileResponse
 from ninja import Field, Query, Router, Schema, Status
 
@@ -26,8 +27,10 @@ class Selection(Schema):
     sort: list[str] = Field([], description="-COLUMN for descending.")
 
     def query(self) -> RowQuery:
-        with blamed_on("where"):
+        try:
             where = storable(exact_json(self.where))
+        except (ValueError, RecursionError):
+            raise ValidationError({"where": 'Give the filter as JSON, such as {"amount": {"gt": 100}}.'}) from None
         return RowQuery(where=where, sort=self.sort)
 
 

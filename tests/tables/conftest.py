@@ -1,6 +1,7 @@
 import pytest
 
 from documents.query import Query
+from documents.uploads import store
 from tables import writes
 from tables.columns import Definition
 from tables.definitions import create_table
@@ -51,3 +52,8 @@ def tiny_chunks(monkeypatch):
     """Makes a write of a few rows take the path of a large one."""
     monkeypatch.setattr(writes, "SMALL", 2)
     monkeypatch.setattr(writes, "CHUNK_CELLS", 9)
+
+
+@pytest.fixture
+def document(org):
+    return lambda text, name="rows.csv": store(org, name, text.encode())

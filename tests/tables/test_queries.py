@@ -58,6 +58,12 @@ def test_sorting_is_by_value_with_empty_cells_last(bills):
     assert bills.column("units", sort=["vendor", "-amount"]) == [-1, 9, 2, 10, None]
 
 
+def test_identifiers_made_of_digits_are_in_the_order_of_numbers(ledger):
+    ledger.write([{"ref": ref} for ref in ("10", "A7", "9", "007", "9" * 25)])
+    assert ledger.column("ref", sort="ref") == ["007", "9", "10", "9" * 25, "A7"]
+    assert ledger.column("ref", where={"ref": {"gt": 8.5, "ne": "9"}}) == ["10"]
+
+
 def test_group_totals(bills):
     assert bills.rows(sum=["amount", "units"]) == [{"count": 5, "amount": "80.30", "units": 20}]
     assert bills.rows(sum="amount", where={"units": 77}) == [{"count": 0, "amount": "0.00"}]

@@ -1,0 +1,52 @@
+import io
+from datetime import date, datetime
+from decimal import Decimal
+
+import openpyxl
+import polars as pl
+
+from tables import spreadsheets
+
+
+def workbook(sheets):
+    file = io.BytesIO()
+    spreadsheets.write_xlsx(sheets, file)
+    return openpyxl.load_workbook(file)
+
+
+def test_text_stays_text_in_a_workbook():
+    texts = ["=1+1", "{=A1}", "00731", "90071992547409931234", "http://example.com", "<r>a & b</r>", "-5"]
+    cells = [row[0] for row in workbook({"Rows": pl.DataFrame({"=name": texts})}).active.iter_rows()]
+    assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in ["=name", *texts]]
+
+
+def test_amounts_are_numbers_unless_a_spreadsheet_would_round_them():
+    frame = pl.DataFrame(
+        {
+            "amount": [Decimal("-1200.50"), Decimal("1234567890123456.78")],
+            "count": [7, 90071992547409931],
+            "day": [date(2026, 3, 1), date(1850, 1, 1)],
+            "paid": [True, None],
+        }
+    )
+    sheet = workbook({"Rows": frame}).active
+    assert list(sheet.values)[1:] == [
+        (-1200.5, 7, datetime.fromisoformat("2026-03-01"), True),
+        ("1234567890123456.78", "90071992547409931", "1850-01-01", None),
+    ]
+    assert sheet["A2"].number_format == "#,##0.00"
+
+
+def test_rows_beyond_a_sheet_carry_on_in_the_next(monkeypatch):
+    monkeypatch.setattr(spreadsheets, "SHEET_ROWS", 2)
+    book = workbook({"Open: a/b": pl.LazyFrame({"n": [1, 2, 3]}), "x" * 40: pl.DataFrame({"n": []})})
+    assert book.sheetnames == ["Open  a b", "Open  a b 2", "x" * 31]
+    assert [[row[0] for row in sheet.values] for sheet in book] == [["n", 1, 2], ["n", 3], ["n"]]
+
+
+def test_csv_disarms_formulas_and_leaves_numbers_alone():
+    file = io.BytesIO()
+    frame = pl.DataFrame({"@note": ["=1+1", " +cmd", "-5.00", "00731"], "amount": [Decimal("-1.50")] * 4})
+    spreadsheets.write_csv(frame, file)
+    lines = file.getvalue().decode().splitlines()
+    assert lines == ["\ufeff'@note,amount", "'=1+1,-1.50", "' +cmd,-1.50", "-5.00,-1.50", "00731,-1.50"]
