@@ -185,17 +185,11 @@ def _near_misses(plan: Plan, pool: Pool, lost: pl.Series) -> Iterator[pl.DataFra
         if {ours, theirs} <= set(plan.currencies):
             pairs = pairs.filter(a["currency"].gather(pairs["a"]) == b["currency"].gather(pairs["b"]))
         scored = _scored(pairs, Side(ours, a), Side(theirs, b), checks, keys)
-        yield (
-            scored.filter(pl.col("score") >= FAINT)
-            .with_columns(
-                a["id"].gather(scored["a"]),
-                b["row"].gather(scored["b"]),
-                of=b["id"].gather(scored["b"]),
-                source=pl.lit(theirs),
-                whole=False,
-            )
-            .select(LEADS.names())
-        )
+        scored = scored.filter(pl.col("score") >= FAINT)
+        partners = b.select("row", of="id")[scored["b"]]
+        yield partners.with_columns(
+            a["id"].gather(scored["a"]), scored["score"], source=pl.lit(theirs), whole=False
+        ).select(LEADS.names())
 
 
 def _names_only(plan: Plan) -> bool:

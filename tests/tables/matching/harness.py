@@ -34,8 +34,7 @@ def table(text):
     return typed(pl.DataFrame(rows, schema=dict.fromkeys(header, pl.String), orient="row"))
 
 
-def match(folder, sources, *passes, **rules):
-    folder = Path(tempfile.mkdtemp(dir=folder))
+def store(folder, sources):
     files = {name: [] for name in sources}
     for name, parts in sources.items():
         for index, part in enumerate(parts if isinstance(parts, list) else [parts]):
@@ -43,6 +42,12 @@ def match(folder, sources, *passes, **rules):
             path = folder / f"{name}-{index}.parquet"
             frame.with_row_index("__line__", 2).write_parquet(path)
             files[name].append((path.stem, path))
+    return files
+
+
+def match(folder, sources, *passes, **rules):
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    files = store(folder, sources)
     rules = MatchRules(sources=dict.fromkeys(sources, "doc:doc_1"), passes=list(passes), **rules)
     run_match(rules, files, folder / "result")
     return MatchResult(folder / "result", files)
