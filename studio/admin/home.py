@@ -15,8 +15,9 @@ from studio.core.orgs.models import Member
 from studio.core.pages.tags import gauge
 
 SHOWN = 6
+LISTED = ["title", "status", "stop_reason", "created", "charged_nano", "trial"]
 # Counting stops here, so that the page costs the same in a large organization.
-COUNTED = 1000
+COUNTED = 500
 STOPPED_SHORT = [status for status in Status if status not in (*LIVE, Status.COMPLETED, Status.CANCELLED)]
 
 
@@ -32,16 +33,16 @@ class FirstStep(NamedTuple):
 def home(request: PageRequest) -> HttpResponse:
     org = request.member.org
     runs = Run.objects.filter(org=org, parent=None).order_by("-created")
-    runs = runs.only("title", "status", "stop_reason", "created", "charged_nano", "trial")
-    recent = list(runs[:SHOWN])
+    recent = list(runs.only(*LISTED)[:SHOWN])
     last_runs = runs.filter(created__gte=timezone.now() - timedelta(days=7)).values("pk")[:COUNTED]
-    stopped = runs.filter(pk__in=last_runs, status__in=STOPPED_SHORT, trial=False)
+    # Not from `runs`: SQLite would then walk every run of the organization rather than look these up.
+    stopped = Run.objects.filter(pk__in=last_runs, status__in=STOPPED_SHORT, trial=False)
     reviews = Review.objects.filter(org=org, status=Review.Status.OPEN).order_by("created")
     spent, _ = month_totals(org)
     context = {
         "steps": _first_steps(request.member, launched=bool(recent)),
         "recent": recent,
-        "stopped": stopped[:SHOWN],
+        "stopped": stopped.only(*LISTED).order_by("-created")[:SHOWN],
         "stopped_count": stopped.count(),
         "reviews": reviews.select_related("run").only("kind", "question", "created", "run__title")[:SHOWN],
         "review_count": reviews[:COUNTED].count(),

@@ -19,7 +19,7 @@ class RoleChange(Strict):
 
 
 class NewInvitation(RoleChange):
-    email: Annotated[str, StringConstraints(max_length=254)]
+    email: str = Field(max_length=254, json_schema_extra={"format": "email"})
 
 
 class NewKey(Strict):
