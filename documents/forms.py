@@ -8,7 +8,7 @@ from documents.readers.options import ReadOptions
 from studio.core.pages.forms import Form
 
 AUTOMATIC = ("", "Automatic")
-DELIMITERS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar"}
+DELIMITERS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
 # One choice for each column stands for these options.
 READ_AS: dict[str, tuple[str, dict[str, str]]] = {
     "text": ("Text", {"type": "text"}),

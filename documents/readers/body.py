@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from documents.readers.grid import LINE, WIDTH, Grid
+from documents.readers.grid import LINE, WIDTH, Grid, Row
 from documents.readers.header import Header, numbered
-from documents.readers.options import Question, ReadOptions, ask
+from documents.readers.options import Question, ReadOptions, ask, ask_about_line
 from documents.readers.sieve import Sieve
 
 REASON = "__reason__"
@@ -18,6 +18,10 @@ class Body:
     # The lines left out, each with its cells and REASON.
     skipped: pl.DataFrame
     questions: list[Question] = field(default_factory=list)
+
+    def leave_out(self, reason: pl.Expr) -> None:
+        self.rows, more = _set_aside(self.rows, reason)
+        self.skipped = pl.concat([self.skipped, more])
 
 
 def find_body(grid: Grid, header: Header, options: ReadOptions) -> Body:
@@ -38,14 +42,15 @@ def find_body(grid: Grid, header: Header, options: ReadOptions) -> Body:
     rows, skipped = _set_aside(grid.cells, reason)
     body = Body(rows, skipped.filter(line != header.line) if header.cells else skipped)
     if grid.names is None and len(rows):
-        sieve = Sieve(rows, header, set(kept), set(skipped[LINE]), options.last_row is not None)
-        sieve.run()
+        sieve = Sieve(rows, header, set(skipped[LINE]))
+        sieve.run(set(kept))
         body.questions += sieve.questions[:5]
         if sieve.reasons:
-            body.rows, more = _set_aside(rows, line.replace_strict(sieve.reasons, default=None))
+            body.leave_out(line.replace_strict(sieve.reasons, default=None))
             body.rows = _with_continuations(body.rows, sieve.continuations)
-            body.skipped = pl.concat([body.skipped, more])
-        _check_widths(body, header, options)
+        if WIDTH in rows.columns and len(body.rows):
+            _check_ends(body, grid, header, set(kept))
+            _check_widths(body, header, options)
     return body
 
 
@@ -65,26 +70,47 @@ def _with_continuations(rows: pl.DataFrame, continuations: dict[int, dict[int, s
     return rows
 
 
+def _check_ends(body: Body, grid: Grid, header: Header, kept: set[int]) -> None:
+    """A first or last line that is shorter than all the others is a control record, or was cut off."""
+    middle = body.rows.slice(1, max(len(body.rows) - 2, 0)) if len(body.rows) > 2 else body.rows.head(1)
+    width = min(middle[WIDTH].cast(pl.Int64).unique())
+    ends = body.rows[sorted({0, len(body.rows) - 1})]
+    for line, row in numbered(ends.filter((pl.col(WIDTH) < width) & ~pl.col(LINE).is_in(kept))):
+        if len(middle) > 1 and (middle["0"] == middle["0"][0]).all() and row[0] != middle["0"][0] and not header.cells:
+            reason = pl.when(pl.col(LINE) == line).then(pl.lit("A control record, not a row."))
+            body.leave_out(reason)
+        elif grid.is_unfinished and line == grid.cells[LINE][-1] and _lacks_cells(row, middle):
+            body.questions.append(ask_about_line(line, row, "stops short, so the file may have been cut off"))
+
+
+def _lacks_cells(row: Row, others: pl.DataFrame) -> bool:
+    return any(not cell and not others[str(place)].has_nulls() for place, cell in enumerate(row))
+
+
 def _check_widths(body: Body, header: Header, options: ReadOptions) -> None:
     """An unquoted separator moves the rest of its line to the right, and an amount into the wrong column."""
-    if WIDTH not in body.rows.columns or not len(body.rows):
+    widths = body.rows[WIDTH].value_counts().sort("count", WIDTH, descending=[True, False])[WIDTH]
+    usual = header.width or widths[0]
+    if max(widths) <= usual or options.long_rows == "keep":
         return
-    usual = min(body.rows[WIDTH].mode()) if not header.width else header.width
-    beyond = [pl.col(name).is_not_null() for name in body.rows.select(pl.col(pl.String)).columns[usual:]]
-    if not beyond:
-        return
+    texts = body.rows.select(pl.col(pl.String)).columns
     # Some exports end every row, but not the header, with a separator.
-    padded = min(body.rows[WIDTH])
-    long = (pl.any_horizontal(beyond) | (pl.col(WIDTH) > max(usual, padded))) & ~pl.col(LINE).is_in(list(options.lines))
+    spills = pl.any_horizontal(pl.col(texts[usual:]).is_not_null())
+    shifts = (pl.col(WIDTH) > max(usual, min(widths))) & pl.col(texts[usual - 1]).is_not_null()
+    if len(widths) > 1 and usual - 1 in header.shape.usual:
+        shifts = pl.lit(False)
+    long = (spills | shifts) & ~pl.col(LINE).is_in(list(options.lines))
     found = body.rows.filter(long)
+    # Where every row has the same extra words, a heading is missing. Extra digits may be the cents of an amount.
+    if not len(found) or (len(widths) == 1 < len(found) and not found[texts[usual]].str.contains(r"^\W*\d").any()):
+        return
     if options.long_rows == "skip":
-        body.rows, more = _set_aside(body.rows, pl.when(long).then(pl.lit("It has more values than the table.")))
-        body.skipped = pl.concat([body.skipped, more])
-    elif not options.long_rows and (odd := [(n, row) for n, row in numbered(found.head(50)) if any(row[usual - 1 :])]):
-        question = (
-            f"Line {odd[0][0]} has {found.filter(pl.col(LINE) == odd[0][0])[WIDTH][0]} values, but the table has "
-            f"{usual} columns. A separator inside a value may have split it, so that what follows is in the wrong "
-            f"column. What should happen to such lines ({len(found):,} in all)?"
-        )
-        choices = {"Keep them as they are split": {"long_rows": "keep"}, "Leave them out": {"long_rows": "skip"}}
-        body.questions.append(ask(question, choices))
+        body.leave_out(pl.when(long).then(pl.lit("It has more values than the table has columns.")))
+        return
+    question = (
+        f"Line {found[LINE][0]} has {found[WIDTH][0]} values, but the table has {usual} columns. A separator inside a "
+        "value may have split it, so that what follows is in the wrong column. It is best to export the file again. "
+        f"What should happen to such lines ({len(found):,} in all)?"
+    )
+    choices = {"Keep them as they are split": {"long_rows": "keep"}, "Leave them out": {"long_rows": "skip"}}
+    body.questions.append(ask(question, choices))

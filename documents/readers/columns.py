@@ -1,5 +1,6 @@
 """Gives a column of text its type, deciding each format from all of its values."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -9,7 +10,7 @@ import polars as pl
 from documents.readers import words
 from documents.readers.dates import Dates
 from documents.readers.kinds import Kind, kind_of_column
-from documents.readers.numbers import OTHER, Numbers
+from documents.readers.numbers import OTHER, Numbers, holds_all, holds_any
 from documents.readers.options import CellType, ColumnOptions, DateOrder, Mark, Question, ask
 
 KINDS: dict[CellType, Kind] = {
@@ -24,6 +25,7 @@ TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "1", "ja", "oui", "wahr"], True
 TRUTHS |= dict.fromkeys(["false", "no", "n", "f", "0", "nein", "non", "falsch"], False)
 ORDER_NAMES = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 MARK_NAMES = {".": "point", ",": "comma"}
+EAST_ASIAN = "[\u3040-\u9fff\uac00-\ud7af]"
 # Up to this share of cells may contradict the rest, and be flagged, before a person is asked.
 STRAY_SHARE = 0.05
 
@@ -34,9 +36,10 @@ class TypedColumn:
     type: CellType
     text: pl.Series
     question: Question | None = None
-    # How the cells were read, and the part of that which the cells themselves prove.
+    # The decimal mark or date order, where it matters.
     format: dict[str, Any] = field(default_factory=dict)
-    proven: dict[str, Any] = field(default_factory=dict)
+    # With a question, the answer to take if the file is comma-separated and nothing in it says otherwise.
+    leaning: dict[str, Any] = field(default_factory=dict)
     note: str = ""
     currencies: pl.Series | None = None
 
@@ -86,10 +89,13 @@ def _type_numbers(text: pl.Series, numbers: Numbers, options: ColumnOptions, hin
     if not mark and evidence:
         return _ask_mixed_marks(text, numbers)
     if not mark and len(doubtful := numbers.ambiguous()):
-        # Dollars, pounds and yen are never written with three decimals after a comma.
-        mark = "." if {"$", "£", "¥", "円"} & set(units) and doubtful.str.contains(",").all() else hints.decimal
+        # Dollars and pounds never have three decimals, and East Asia has no decimal comma.
+        is_settled = {"$", "£", "¥", "円"} & set(units) or re.search(EAST_ASIAN, text.name)
+        mark = hints.decimal or ("." if is_settled and holds_all(doubtful, ",") else None)
         if not mark:
-            return _ask_mark(text, doubtful[0])
+            column = _ask_mark(text, doubtful[0])
+            column.leaning = {"decimal": "."} if _commas_seem_to_group(text, doubtful) else {}
+            return column
     if len(units) > 1 and not options.type:
         return _undecided(
             text,
@@ -106,7 +112,6 @@ def _type_numbers(text: pl.Series, numbers: Numbers, options: ColumnOptions, hin
         )
     values = numbers.values(mark or ".", "credit" if credit == "negative" else "debit").alias(text.name)
     column = TypedColumn(values, "decimal", text, format={"decimal": mark} if mark else {})
-    column.proven = {"decimal": mark} if evidence else {}
     column.currencies = numbers.units() if len(units) > 1 else None
     notes = [f"In {units[0]}." if len(units) == 1 else ""]
     notes += [f"{'Credits' if credit == 'negative' else 'Debits'} are negative." if sides - {None} else ""]
@@ -121,6 +126,12 @@ def _type_numbers(text: pl.Series, numbers: Numbers, options: ColumnOptions, hin
     return column
 
 
+def _commas_seem_to_group(text: pl.Series, doubtful: pl.Series) -> bool:
+    """A system that writes 50, not 50,000, for fifty would write 1,2 and not 1,200."""
+    has_bare_numbers = holds_any(text, r"^-?[1-9][0-9]{0,2}$") and not holds_any(text, "[0-9]{4}")
+    return has_bare_numbers and holds_all(doubtful, ",") and holds_any(doubtful, "0$")
+
+
 def _proven_mark(evidence: dict[Mark, int]) -> Mark | None:
     clear = (mark for mark, count in evidence.items() if evidence.get(OTHER[mark], 0) <= STRAY_SHARE * count)
     return next(clear, None)
@@ -133,7 +144,7 @@ def _ask_mark(text: pl.Series, example: str) -> TypedColumn:
     return _undecided(
         text,
         f"Does {example} in “{text.name}” mean {whole}{fraction} or {small}? "
-        f"The {MARK_NAMES[mark]} could be a thousands mark or a decimal mark.",
+        f"The {MARK_NAMES[mark]} is ambiguous: it could be a thousands mark or a decimal mark.",
         {
             f"{whole}{fraction}: it marks thousands": {"decimal": OTHER[mark]},
             f"{small}: it is a decimal {MARK_NAMES[mark]}": {"decimal": mark},
@@ -174,14 +185,14 @@ def _type_dates(text: pl.Series, dates: Dates, options: ColumnOptions, hints: Co
         readings = {order: _spelt(days[order]) for order in orders if order in days}
         return _undecided(
             text,
-            f"Is {example} in “{text.name}” {' or '.join(readings.values())}? The order of day and month is unclear.",
+            f"Is {example} in “{text.name}” {' or '.join(readings.values())}? "
+            "The order of day, month and year is ambiguous.",
             {f"{ORDER_NAMES[order]}: {day}": {"date_order": order} for order, day in readings.items()},
         )
     with_times = options.type == "datetime" or (not options.type and dates.has_times)
     column = TypedColumn(dates.values(order, with_times).alias(text.name), "datetime" if with_times else "date", text)
     if dates.under("dmy") != dates.under("mdy"):
         column.format = {"date_order": order}
-        column.proven = column.format if len(orders) == 1 else {}
     column.note = "Converted to UTC." if with_times and dates.has_offsets else ""
     return column
 

@@ -28,7 +28,9 @@ def read_delimited(data: bytes, delimiter: str | None) -> Grid:
     first_line = 1
     if declared := re.match(rb'"?sep=([ -~\t])"?\r?\n', data, re.IGNORECASE):
         data, delimiter, first_line = data[declared.end() :], delimiter or declared[1].decode(), 2
-    delimiter = delimiter or find_delimiter(data)
+    if not delimiter:
+        data = _unwrapped(data)
+        delimiter = find_delimiter(data)
     line_count = data.count(b"\n") + (not data.endswith(b"\n"))
     if line_count > limits.MAX_ROWS and b'"' not in data:
         limits.check_shape(line_count, 1)
@@ -39,7 +41,18 @@ def read_delimited(data: bytes, delimiter: str | None) -> Grid:
     if re.search(rb'(?:^|[\n,;\t|])"?="', data[:HEAD_BYTES]):
         # Exports write ="00731" to stop a spreadsheet from dropping the zeros.
         cells = cells.with_columns(pl.col(pl.String).str.replace(r'^="([^"]*)"$', "$1"))
-    return Grid(trimmed(cells), source={"format": "csv", "delimiter": delimiter})
+    source: dict[str, object] = {"format": "csv", "delimiter": delimiter}
+    return Grid(trimmed(cells), is_unfinished=not data.endswith(b"\n"), source=source)
+
+
+def _unwrapped(data: bytes) -> bytes:
+    """A spreadsheet that opened the file with the wrong separator saves each line as one quoted cell."""
+    rows = [row for _, row in islice(_records(_head(data), ","), 50) if row]
+    if len(rows) < 2 or any(len(row) > 1 for row in rows) or number_affix(rows[0][0]):
+        return data
+    if not data.startswith(b'"') or not any(all(re.search(rf"{mark}\S", row[0]) for row in rows) for mark in ",;"):
+        return data
+    return "".join(",".join(row) + "\n" for _, row in _records(data, ",")).encode()
 
 
 def find_delimiter(data: bytes) -> str:

@@ -11,6 +11,11 @@ from documents.readers.options import Question
 LINE = "__line__"
 # How many fields a delimited line has. Empty cells pad it in the grid.
 WIDTH = "__width__"
+LOOK_ALIKES = dict(zip("０１２３４５６７８９．，－／\u00a0\u202f", "0123456789.,-/  ", strict=True)) | {
+    "\u200b": "",
+    "\ufeff": "",
+}
+UNTIDY = rf"^\s|\s$|^$|[\u0300-\u036f{''.join(LOOK_ALIKES)}]"
 Row = Sequence[str | None]
 
 
@@ -24,6 +29,8 @@ class Grid:
     errors: dict[str, list[int]] = field(default_factory=dict)
     # Set where the format names its columns, so that there is no header to look for.
     names: list[str] | None = None
+    # Whether the last line has no line end.
+    is_unfinished: bool = False
     source: dict[str, object] = field(default_factory=dict)
     questions: list[Question] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -39,8 +46,11 @@ def frame_of(rows: Sequence[Row], lines: Sequence[int]) -> pl.DataFrame:
 
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
-    text = pl.col(pl.String).str.strip_chars()
-    return cells.lazy().with_columns(text).with_columns(pl.col(pl.String).replace("", None)).collect()
+    """Without padding, and with one spelling for what looks the same, so that equal values compare as equal."""
+    untidy = cells.lazy().select(pl.col(pl.String).str.contains(UNTIDY).any()).collect()
+    text = pl.col([name for name in untidy.columns if untidy[name].item()])
+    tidy = text.str.normalize("NFC").str.replace_many(LOOK_ALIKES).str.strip_chars().replace("", None)
+    return cells.lazy().with_columns(tidy).collect()
 
 
 def spread(values: pl.Series, size: int) -> pl.Series:

@@ -81,7 +81,7 @@ class Shape:
         agreeing = self.tally(row)[0]
         if years and agreeing < len(cells):
             return agreeing == len(years) and _heading_words(row) > 1
-        return agreeing == len(years) and not any(kind_of(cell) == "missing" for cell in cells[:1])
+        return agreeing == len(years) and not all(kind_of(cell) == "missing" for cell in cells)
 
 
 @dataclass
@@ -106,6 +106,7 @@ def find_header(grid: Grid, line: int | None) -> Header:
     cells = grid.cells.filter(pl.col(LINE) >= line) if line else grid.cells
     lines = [(number, row) for number, row in numbered(cells.head(HEAD_LINES * 10)) if filled(row)][:HEAD_LINES]
     later = numbered(cells[spread(pl.int_range(HEAD_LINES, max(len(cells), HEAD_LINES), eager=True), HEAD_LINES)])
+    lines = lines if line is not None else _after_cover(lines)
     rows = [row for _, row in lines + later if filled(row)]
     if line is not None:
         if line and not (lines and lines[0][0] == line):
@@ -121,6 +122,17 @@ def find_header(grid: Grid, line: int | None) -> Header:
 
 def _heading_words(row: Row) -> int:
     return sum(words.is_heading(cell) for cell in row if cell and not cell.endswith(":") and kind_of(cell) == "text")
+
+
+def _after_cover(lines: Lines) -> Lines:
+    """A statement may open with a table of one row, about the account, that is wider than the table proper."""
+    valued = [place for place, (_, row) in enumerate(lines) if has_value(row)]
+    for place in range(valued[0] + 1, valued[1]) if len(valued) > 2 else ():
+        if _heading_words(lines[place][1]) > 1 and lines[place][0] - lines[valued[0]][0] > place - valued[0]:
+            is_repeated = any(row == lines[place][1] for _, row in lines[: valued[0]])
+            is_other = filled(lines[place][1]) != filled(lines[valued[0]][1]) and not is_repeated
+            return lines[place:] if is_other and filled(lines[place][1]) >= filled(lines[valued[1]][1]) else lines
+    return lines
 
 
 def _above_values(lines: Lines, shape: Shape) -> Header:

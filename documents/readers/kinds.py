@@ -40,16 +40,23 @@ def kind_of_column(text: pl.Series, heading: str | None) -> Kind:
     name = words.plain(heading or "")
     cells = [cell for cell in spread(text.drop_nulls(), SAMPLE) if kind_of(cell) != "missing"]
     if not cells:
-        # A month without deposits must not turn that column into text.
-        return "number" if words.MONEY.search(name) and not words.IDENTIFIER.search(name) else "text"
+        return _kind_by_name(name)
     shares = {kind: count / len(cells) for kind, count in Counter(map(kind_of, cells)).items()}
     if shares.get("boolean") == 1:
         return "boolean" if holds_all(text, "(?i)^(?:true|false)$") else "text"
-    if words.IDENTIFIER.search(name) and not words.DATE.search(name):
+    has_cents = words.MONEY.search(name) and any(re.search(r"[.,][0-9]{2}\b", cell) for cell in cells)
+    if words.names_identifier(name) and not has_cents:
         return "text"
     if shares.get("date", 0) >= (0.2 if words.DATE.search(name) else 0.6) or _are_compact_days(cells, heading):
         return "date"
     return "number" if _are_numbers(text, cells, shares.get("number", 0), name) else "text"
+
+
+def _kind_by_name(name: str) -> Kind:
+    """A month without deposits must not turn that column into text."""
+    if words.names_identifier(name):
+        return "text"
+    return "date" if re.search(r"\bdate\b|datum", name) else "number" if words.MONEY.search(name) else "text"
 
 
 def _are_compact_days(cells: list[str], heading: str | None) -> bool:
@@ -73,8 +80,8 @@ def _are_numbers(text: pl.Series, cells: list[str], share: float, name: str) -> 
         fractions = sum(not cell.isdigit() for cell in numbers) / len(numbers)
         if measured or fractions >= 0.2 or share == 1:
             return share >= (0.3 if measured else 0.6) and (bool(measured) or not holds_any(text, "^0[0-9]+$"))
-    if measured:
-        return share >= 0.5 and not holds_any(text, "^[0-9]{16,}$")
+    if measured and not words.THING.search(name):
+        return share >= 0.5 and not holds_any(text, "^(?:0[0-9]+|[0-9]{16,})$")
     return not _are_identifiers(text, numbers, name) and share >= 0.9
 
 

@@ -73,6 +73,10 @@ def _is_unit(word: str) -> bool:
     return len(word) == 3 and word.isupper() and word in get_global("all_currencies")
 
 
+def is_currency(cell: str) -> bool:
+    return len(cell) <= 4 and cell.upper() != "R" and _is_unit(cell)
+
+
 def number_affix(cell: str) -> Affix | None:
     """The affix, if the cell is a number under either decimal mark."""
     if re.match(SCIENTIFIC, cell):

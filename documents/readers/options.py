@@ -1,5 +1,6 @@
 """What a person can tell the reader, and what the reader can ask."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
@@ -76,3 +77,9 @@ def ask(question: str, choices: dict[str, dict[str, Any]], column: str | None = 
             for label, read in choices.items()
         ],
     )
+
+
+def ask_about_line(line: int, cells: Iterable[str | None], doubt: str) -> Question:
+    shown = " | ".join(filter(None, cells))[:80]
+    choices = {"Leave it out": {"lines": {str(line): "skip"}}, "Keep it as a row": {"lines": {str(line): "keep"}}}
+    return ask(f"Line {line} ({shown}) {doubt}. Is it a row?", choices)

@@ -75,7 +75,8 @@ def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dic
 
     with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as threads:
         columns = list(threads.map(lambda place: typed(place, {}), used))
-    if context := _agreed_formats(columns):
+    leanings = [column.leaning for column in columns if column.leaning and grid.source.get("delimiter") == ","]
+    if context := _agreed_formats([column.format for column in columns], leanings):
         columns = [typed(p, context) if column.question else column for p, column in zip(used, columns, strict=True)]
     columns = _with_currencies(columns)
     return Table(
@@ -88,10 +89,11 @@ def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dic
     )
 
 
-def _agreed_formats(columns: list[TypedColumn]) -> dict[str, Any]:
+def _agreed_formats(formats: list[dict[str, Any]], leanings: list[dict[str, Any]]) -> dict[str, Any]:
     """One system wrote the whole file, so what its other columns prove also holds for a column in doubt."""
-    proven = {(key, value) for column in columns for key, value in column.proven.items()}
-    return {key: value for key, value in proven if sum(key == other for other, _ in proven) == 1}
+    proven = {item for format in formats for item in format.items()}
+    found = proven | {item for leaning in leanings for item in leaning.items() if item[0] not in dict(proven)}
+    return {key: value for key, value in found if sum(key == other for other, _ in found) == 1}
 
 
 def _with_currencies(columns: list[TypedColumn]) -> list[TypedColumn]:

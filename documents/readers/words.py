@@ -26,20 +26,21 @@ MONEY = re.compile(
     )
     + "|betrag|bedrag|saldo|preis|金額|金额|残高|余额|금액"
 )
-QUANTITY = re.compile(_any("qty quantity units count hours rate value menge anzahl quantite cantidad aantal antal"))
+QUANTITY = re.compile(_any("qty quantity units count hours rate menge anzahl quantite cantidad aantal antal"))
 DATE = re.compile(
     _any("date dated day posted booked due data fecha dato dag tarih paiva дата ημερομηνια valuta wertstellung")
-    + "|datum|buchungstag|paiva|日付|日期|取引日|일자|날짜"
+    + "|datum|buchungstag|dag$|dato$|paiva|年月日|日付|日期|取引日|일자|날짜"
 )
 IDENTIFIER = re.compile(
     _any(
         "id no nr num number ref reference referenz referencia code sku iban bic zip postcode phone ean mcc", after="$"
     )
-    + "|(nummer|kod|[a-z]nr)$|番号|编号|번호|"
+    + "|(nummer|kod|[a-z]{3}nr)$|番号|编号|번호|"
     + _any("id n nr nro numero numer cislo codigo codice номер код", before="^")
 )
 # With whole numbers these name a thing; with fractions, what it cost.
 THING = re.compile(_any("account acct konto compte cuenta invoice order po check cheque card voucher blz", after="$"))
+ACCOUNT = re.compile(_any("account acct konto gegenkonto compte cuenta conta conto rekening", "^(?:gl |g l )?", "$"))
 HEADING = re.compile(
     _any(
         "description details memo name payee vendor supplier customer merchant currency type category status "
@@ -68,13 +69,21 @@ OPENING = re.compile(
 CLOSING = re.compile(
     _any(
         "(?:closing|ending|final)_balance balance_(?:carried_forward|c_f) endsaldo schlusssaldo neuer_kontostand "
-        "eindsaldo solde_final saldo_(?:final|finale)",
+        "eindsaldo solde_final saldo_(?:final|finale) (?:saldo|s_a_l_d_o|balance|solde|kontostand)$",
         before="^",
     )
 )
+BALANCE = re.compile(r"balance\b|saldo|\bsolde\b|kontostand")
 
 # Stand-ins for a missing value. They say nothing about a column's type.
-PLACEHOLDER = re.compile(r"(?i)[-–—?.*]+|n/?a\.?|null|none|nan|nil|tb[acd]|\\N|#[A-Z/0!?_]{2,}|#+|0000-00-00.*")
+PLACEHOLDER = re.compile(
+    r"(?i)[$£€]? *[-–—?.*]+ *€?|n/?a\.?|null|none|nan|nil|tb[acd]|\\N|0000-00-00.*|"
+    r"#[A-Z/0]+[!?]|#N/A|#NOT CALCULATED|##+"
+)
+
+
+def names_identifier(name: str) -> bool:
+    return bool(IDENTIFIER.search(name) or ACCOUNT.search(name)) and not DATE.search(name)
 
 
 def is_heading(text: str) -> bool:

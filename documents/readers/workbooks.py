@@ -9,6 +9,7 @@ import lxml.html
 import python_calamine as calamine
 
 from documents.readers import limits
+from documents.readers.formulas import NOT_CALCULATED, uncalculated
 from documents.readers.grid import Grid, frame_of, trimmed
 from documents.readers.header import find_header
 from documents.readers.numbers import exact_text
@@ -25,9 +26,7 @@ def read_workbook(data: bytes, sheet: str | int | None) -> Grid:
         names = [meta.name for meta in worksheets]
         visible = [meta.name for meta in worksheets if meta.visible == calamine.SheetVisibleEnum.Visible]
         wanted = visible if sheet is None else [pick_sheet(names, sheet)]
-        return choose_sheet(
-            {name: _rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in wanted}, names, "workbook"
-        )
+        return choose_sheet({name: _rows(book, name, data) for name in wanted}, names, "workbook")
     except calamine.PasswordError:
         raise ValueError(PROTECTED) from None
     except calamine.CalamineError as error:
@@ -69,9 +68,16 @@ def pick_sheet(names: list[str], wanted: str | int) -> str:
     raise ValueError(f"There is no sheet “{wanted}”. The sheets are: {', '.join(names)}.")
 
 
-def _rows(sheet: calamine.CalamineSheet) -> list[list[Any]]:
+def _rows(book: calamine.CalamineWorkbook, name: str, data: bytes) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     limits.check_shape(sheet.total_height, sheet.total_width)
-    return sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for row, place in uncalculated(data, name):
+        limits.check_shape(row, place)
+        rows += [[] for _ in range(row + 1 - len(rows))]
+        rows[row] += [""] * (place + 1 - len(rows[row]))
+        rows[row][place] = calamine.CellError(calamine.CellErrorType.Other, NOT_CALCULATED)
+    return rows
 
 
 def choose_sheet(sheets: dict[str, list[list[Any]]], names: list[str], format: str) -> Grid:
