@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import pydantic
 from django import forms
@@ -51,8 +51,14 @@ def errors_on(form: forms.BaseForm) -> Iterator[None]:
     except (ValidationError, pydantic.ValidationError) as error:
         found = error.update_error_dict({}) if isinstance(error, ValidationError) else field_messages(error)
         for path, messages in found.items():
-            names = [path, path.replace(".", "__"), *reversed(path.split("."))]
-            form.add_error(next((name for name in names if name in form.fields), None), ValidationError(messages))
+            form.add_error(_field_for(form, path), ValidationError(messages))
+
+
+def _field_for(form: forms.BaseForm, path: str) -> str | None:
+    if hasattr(form, "field_for"):
+        return cast(str | None, form.field_for(path))
+    names = [path, path.replace(".", "__"), *reversed(path.split("."))]
+    return next((name for name in names if name in form.fields), None)
 
 
 def render_form(request: HttpRequest, template: str, context: Mapping[str, Any]) -> HttpResponse:
