@@ -94,13 +94,13 @@ def find_leads(plan: Plan, pool: Pool) -> Leads:
             for other, links in weaker.links.items():
                 weaker.links[other] = links.filter(~free[plan.first][links["a"]] & ~free[other][links["b"]])
             fields = " or ".join(dict.fromkeys(f"'{check.rule.field}'" for check in step.references))
-            found.append((_linked(weaker), "suggested", f"The rows fit under {number}, but conflict in {fields}."))
+            found.append((_linked(weaker), "conflict", f"The rows fit under {number}, but conflict in {fields}."))
             leads += _leads(step, weaker, owners)
         for chosen, cause, because in found:
             for name, rows in owners.items():
                 ids = rows.filter(chosen[name][rows["lot"].to_numpy()]).select("id")
                 causes.append(ids.with_columns(cause=pl.lit(cause), because=pl.lit(because)))
-    ranked = pl.concat(causes).sort(pl.col("cause") != "tie", maintain_order=True)
+    ranked = pl.concat(causes).sort(pl.col("cause") != "tie", pl.col("cause") == "conflict", maintain_order=True)
     return Leads(plan, pool, ranked.unique("id", keep="first"), pl.concat(leads))
 
 
@@ -218,5 +218,4 @@ def _by_name(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
         return found.select("a", "b")
     scores = names.resemblance(names.spellings(ours), names.spellings(theirs), process.cdist)
     best = np.argsort(-scores, axis=1, kind="stable")[:, :NEAR_MISSES]
-    pairs = pl.DataFrame({"a": np.repeat(np.arange(len(ours)), best.shape[1]), "b": best.ravel()}).cast(pl.UInt32)
-    return pairs
+    return pl.DataFrame({"a": np.repeat(np.arange(len(ours)), best.shape[1]), "b": best.ravel()}).cast(pl.UInt32)

@@ -1,6 +1,6 @@
 """From open rows to exceptions: which rows belong together, why they are open, and what is at stake."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -135,59 +135,60 @@ def _among(rows: pl.DataFrame, others: pl.DataFrame, columns: list[str]) -> pl.S
 def _describe(plan: Plan, step: Step | None, pool: Pool, matches: Matches, leads: Leads) -> pl.DataFrame:
     lines = _side_by_side(plan, step, pool, matches).join(leads.causes, on="id", how="left")
     has = {name: side(name, "n").is_not_null() for name in plan.sources}
-    checks = _judging(plan, step).checks if step else []
-    failed = [(has[check.first] & has[check.other] & ~check.holds(grouped=True)) for check in checks]
-    lines = lines.with_columns(each.alias(f"#{index}") for index, each in enumerate(failed))
-    broken = [(pl.when(f"#{index}"), check) for index, check in enumerate(checks)]
-    complete = pl.all_horizontal(has.values())
-    several = pl.any_horizontal(side(name, "n") > 1 for name in plan.sources).fill_null(False)
-    repeated = pl.any_horizontal(side(name, "repeat") for name in plan.sources).fill_null(False)
-    fails = pl.any_horizontal(False, *(f"#{index}" for index in range(len(checks))))
-    adds_up = bool(step and _judging(plan, step).rule.group)
+    checks = {f"#{index}": check for index, check in enumerate(_judging(plan, step).checks if step else [])}
+    lines = lines.with_columns(
+        complete=pl.all_horizontal(has.values()),
+        **{failed: has[each.first] & has[each.other] & ~each.holds(grouped=True) for failed, each in checks.items()},
+    ).with_columns(breach=pl.col("complete") & pl.any_horizontal(False, *checks))
+    causes = _causes(plan, step, checks)
+    lines = lines.with_columns(
+        reason=pl.coalesce(pl.when(test).then(reason) for test, reason, _ in causes),
+        rule=pl.coalesce(pl.when(test).then(rule) for test, _, rule in causes),
+    )
+    money = (
+        pl.when(pl.col("reason") == "tie")
+        .then(stakes.contested(plan))
+        .when("breach")
+        .then(stakes.breached(plan, _judging(plan, step)) if step else None)
+        .otherwise(stakes.whole(plan))
+    )
+    differences = (pl.when(failed).then(_difference(plan, check)) for failed, check in checks.items())
+    return lines.with_columns(
+        money=money.round(plan.money_type.scale, mode="half_away_from_zero").cast(plan.money_type),
+        currency=pl.coalesce(*(side(name, "in") for name in plan.currencies), pl.lit("")),
+        differences=pl.concat_list(pl.lit(None, DIFFERENCE), *differences).list.drop_nulls(),
+    ).select("id", "reason", "rule", "money", "currency", "differences")
 
-    key = " and ".join(f"'{field}'" for field in step.rule.match_on) if step else ""
-    absent = pl.concat_str(
-        [pl.when(~each).then(pl.lit(name)) for name, each in has.items()], separator=" or ", ignore_nulls=True
-    )
-    sentences = pl.concat_str(
-        [pl.lit(None, pl.String), *(when.then(pl.lit(check.sentence())) for when, check in broken)],
-        separator=" ",
-        ignore_nulls=True,
-    )
+
+def _causes(plan: Plan, step: Step | None, checks: dict[str, Check]) -> list[tuple[pl.Expr, pl.Expr, pl.Expr]]:
+    """When each cause applies, its name and its sentence. The first that applies is the exception's."""
+    complete, cause, because = pl.col("complete"), pl.col("cause"), pl.col("because")
+    mismatch, duplicate = pl.lit("mismatch"), pl.lit("duplicate")
+    several = pl.any_horizontal(side(name, "n") > 1 for name in plan.sources)
+    repeats = pl.any_horizontal(side(name, "repeat") for name in plan.sources)
+    adds_up = bool(step and _judging(plan, step).rule.group)
+    key = " and ".join(f"'{field}'" for field in step.rule.match_on) if step else "values"
+    absent = _listed(" or ", ((side(name, "n").is_null(), name) for name in plan.sources))
     if step:
         missing = pl.concat_str(pl.lit("No open row in "), absent, pl.lit(f" has this {key}."))
     elif all(each.rule.match_on for each in plan.steps):
         missing = pl.lit("The key is blank or was not found, so the row cannot be looked up.")
     else:
         missing = pl.concat_str(pl.lit("No match was found in "), absent, pl.lit("."))
-    causes = [
-        (pl.col("cause").is_not_null(), pl.col("cause"), pl.col("because")),
-        (complete & fails, pl.lit("mismatch"), sentences),
-        (
-            complete & several & (not adds_up),
-            pl.lit("duplicate"),
-            pl.lit(f"Rows share this {key} and do not pair off."),
-        ),
-        (complete, pl.lit("mismatch"), pl.lit(f"Rows with this {key} are in different currencies or conflict.")),
-        (repeated, pl.lit("duplicate"), pl.lit(f"A row with the same {key or 'values'} is already matched.")),
+    return [
+        (cause != "conflict", cause, because),
+        (pl.col("breach"), mismatch, _listed(" ", ((pl.col(name), each.sentence()) for name, each in checks.items()))),
+        (repeats & ~complete, duplicate, pl.lit(f"A row with the same {key} is already matched.")),
+        (cause == "conflict", pl.lit("suggested"), because),
+        (complete & several & (not adds_up), duplicate, pl.lit(f"Several rows share this {key} and do not pair off.")),
+        (complete, mismatch, pl.lit(f"The rows with this {key} differ in currency or in another reference.")),
+        (pl.lit(True), pl.lit("missing"), missing),
     ]
-    lines = lines.with_columns(
-        reason=pl.coalesce(*(pl.when(test).then(reason) for test, reason, _ in causes), pl.lit("missing")),
-        rule=pl.coalesce(*(pl.when(test).then(rule) for test, _, rule in causes), missing),
-    )
-    money = (
-        pl.when(pl.col("reason") == "tie")
-        .then(stakes.contested(plan))
-        .when(complete & fails)
-        .then(stakes.breached(plan, _judging(plan, step)) if step else None)
-        .otherwise(stakes.whole(plan))
-    )
-    differences = [pl.lit(None, DIFFERENCE), *(when.then(_difference(plan, check)) for when, check in broken)]
-    return lines.with_columns(
-        money=money.round(plan.money_type.scale, mode="half_away_from_zero").cast(plan.money_type),
-        currency=pl.coalesce(*(side(name, "in") for name in plan.currencies), pl.lit("")),
-        differences=pl.concat_list(differences).list.drop_nulls(),
-    ).select("id", "reason", "rule", "money", "currency", "differences")
+
+
+def _listed(separator: str, texts: Iterable[tuple[pl.Expr, str]]) -> pl.Expr:
+    chosen = (pl.when(test).then(pl.lit(text)) for test, text in texts)
+    return pl.concat_str(pl.lit(None, pl.String), *chosen, separator=separator, ignore_nulls=True)
 
 
 def _difference(plan: Plan, check: Check) -> pl.Expr:

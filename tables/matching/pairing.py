@@ -24,16 +24,14 @@ class Matches:
 
 def pair_up(plan: Plan) -> Matches:
     pool = plan.pool()
-    schema = pl.Schema(
-        {"group": pl.UInt32, "pass": pl.UInt8, "currency": pl.Categorical(), "tolerated": plan.money_type}
-    )
-    groups = [schema.to_frame()]
+    labels = pl.Schema({"group": pl.UInt32(), "pass": pl.UInt8(), "currency": pl.Categorical()})
+    groups = [labels.to_frame().with_columns(tolerated=pl.lit(None, plan.money_type))]
     members = {name: [pl.DataFrame(schema={"group": pl.UInt32, "row": pl.UInt32})] for name in pool}
     for step in plan.steps:
         if not step.automatic or not all(rows.height for rows in pool.values()):
             continue
         for found in _matches(plan, step, pool):
-            groups.append(_groups(plan, step, found).cast(schema))
+            groups.append(_groups(plan, step, found).cast(groups[0].schema))
             for name in pool:
                 taken = groups[-1].select("group", row=found[f"{name}/{'rows' if step.rule.group else 'row'}"])
                 members[name].append(taken.explode("row") if step.rule.group else taken)

@@ -133,7 +133,7 @@ class MatchResult:
 
     def _cells(self, wanted: Iterable[Rows], max_rows: int | None) -> dict[tuple[str, int], tuple[Item, Item]]:
         """Each wanted row's cells, and where it came from."""
-        numbers = defaultdict(list)
+        numbers: Rows = defaultdict(list)
         for rows in wanted:
             for source, each in rows.items():
                 numbers[source] += each[:max_rows]

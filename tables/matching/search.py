@@ -143,7 +143,8 @@ def _ranges(
     places = np.searchsorted(buckets, buckets) * width + level_of
     by_place = np.argsort(places)
     places = places[by_place]
-    return rows[by_place], places, owners, *(_positions(places, starts * width + end) for end in (low, high))
+    starts, ends = (_positions(places, starts * width + level) for level in (low, high))
+    return rows[by_place], places, owners, starts, ends
 
 
 def _positions(ordered: Array, wanted: Array) -> Array:

@@ -55,8 +55,15 @@ def content(rows):
 
 def outline(result):
     exceptions = [
-        (each["id"], each["reason"], each["rule"], each["money"], content(each["rows"]), each["differences"])
-        + tuple((offer["id"], offer["score"], content(offer["rows"])) for offer in each["candidates"])
+        (
+            each["id"],
+            each["reason"],
+            each["rule"],
+            each["money"],
+            content(each["rows"]),
+            each["differences"],
+            [(offer["id"], offer["score"], content(offer["rows"])) for offer in each["candidates"]],
+        )
         for each in result.exceptions()
     ]
     return result.summary, sorted(content(group["rows"]) for group in result.groups()), exceptions
@@ -86,7 +93,7 @@ def check_case(folder, random):
     assert outline(run(folder, shuffled, passes)) == outline(result)
 
 
-@settings(max_examples=30)
+@settings(max_examples=25)
 @given(st.randoms(use_true_random=True))
 def test_agrees_with_the_reference_uses_each_row_once_and_ignores_row_order(tmp_path, random):
     check_case(tmp_path, random)

@@ -42,6 +42,7 @@ def tidied(**clean):
         ("5551,70.00", "8882,70.00", [{"match_on": ["amount"]}, BY_REF], 0, ["suggested"]),
         ("ABC,70.00", "XYZ,70.00", [BY_REF, {"compare": [AMOUNT]}], 0, ["suggested"] * 2),
         ("5551,70.00", "8882,70.00", [BY_REF, {"compare": [AMOUNT], "allow_conflicts": True}], 1, []),
+        ("R1,70", "R1,60 / R2,70", [BY_REF, {"compare": [AMOUNT]}], 0, ["mismatch", "suggested"]),
         ("5551,70.00", ",70.00", [BY_REF, {"compare": [AMOUNT]}], 1, []),
         ("CHQ 7,5", "007,5 / 008,5", [BY_REF, {"compare": [AMOUNT]}], 1, ["missing"]),
         ("731,1", "731,1 / A1,2", [BY_REF], 1, ["missing"]),
