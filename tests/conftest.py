@@ -11,6 +11,7 @@ from studio.core.orgs.models import Member, Org, User
 from tests.api_client import Api
 from tests.lab import Lab
 from tests.model_server import ModelServer
+from tests.outside_server import OutsideServer
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -88,6 +89,14 @@ def signed_in():
 @pytest.fixture
 def model_server():
     with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def outside(settings):
+    """Another system, which tools are allowed to reach."""
+    with OutsideServer() as server:
+        settings.ALLOWED_PRIVATE_HOSTS = [*settings.ALLOWED_PRIVATE_HOSTS, server.host]
         yield server
 
 

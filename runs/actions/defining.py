@@ -6,6 +6,8 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from pydantic import Field
 
+from runs.actions.headers import check_secrets
+from runs.actions.http_request import HttpCall
 from runs.actions.kinds import STANDARD
 from runs.actions.table_write import Operation
 from runs.engine.planning import tool_names
@@ -22,10 +24,10 @@ Found = TypeVar("Found")
 class Definition(Strict):
     name: ActionName
     description: str = Field("", max_length=2000)
-    requires_approval: bool = False
+    requires_approval: bool | None = Field(None, description="By default, only for a change in another system.")
 
     def stored(self, org: Org) -> dict[str, Any]:
-        """The fields of the Action that are particular to this kind."""
+        """The fields of the Action that are particular to this kind, and its default for `requires_approval`."""
         raise NotImplementedError
 
 
@@ -57,7 +59,16 @@ class CaseDefinition(Definition):
         return {"case": _named(org.cases.filter(slug=self.case).first(), "case", self.case)}
 
 
-AnyDefinition = TableQueryDefinition | TableWriteDefinition | CaseDefinition
+class HttpDefinition(HttpCall, Definition):
+    kind: Literal["http"]
+
+    def stored(self, org: Org) -> dict[str, Any]:
+        check_secrets(org, self.headers, self.origin)
+        config = self.model_dump(include=set(HttpCall.model_fields))
+        return {"config": config, "requires_approval": self.changes_something}
+
+
+AnyDefinition = TableQueryDefinition | TableWriteDefinition | HttpDefinition | CaseDefinition
 
 
 def define(member: Member, definition: AnyDefinition, action: Action | None = None) -> Action:
@@ -66,8 +77,8 @@ def define(member: Member, definition: AnyDefinition, action: Action | None = No
         raise ValidationError({"name": f"{definition.name} is built in. Choose another name."})
     if action and (action.name, action.kind) != (definition.name, definition.kind):
         raise ValidationError({"name": "Cases know a tool by its name and kind, so neither can change."})
-    shared = definition.model_dump(include={"name", "description", "kind", "requires_approval"})
-    saved = Action(pk=action and action.pk, org=member.org, **shared | definition.stored(member.org))
+    shared = definition.model_dump(include={"name", "description", "kind", "requires_approval"}, exclude_none=True)
+    saved = Action(pk=action and action.pk, org=member.org, **definition.stored(member.org) | shared)
     try:
         with transaction.atomic():
             saved.save()

@@ -14,6 +14,7 @@ LONGEST_TEXT = 100_000
 SCHEMAS: dict[str, dict[str, Any]] = {
     "text": {"type": "string"},
     "number": {"type": "number"},
+    "integer": {"type": "integer"},
     "date": {"type": "string", "format": "date"},
     "choice": {"type": "string"},
     "boolean": {"type": "boolean"},

@@ -6,6 +6,25 @@ from studio.core.orgs.models import Org
 from tables.models import Table
 
 
+class McpServer(models.Model):
+    """A server whose tools owners may pick from. `tools` is what it offered when it was last asked."""
+
+    org = models.ForeignKey(Org, models.CASCADE, related_name="mcp_servers")
+    name = models.CharField(max_length=60)
+    url = models.CharField(max_length=2000)
+    headers = OrderedJSONField(default=list)
+    timeout_seconds = models.PositiveIntegerField()
+    tools = OrderedJSONField(default=dict)
+    listed = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [models.UniqueConstraint(fields=["org", "name"], name="one_mcp_server_of_a_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Action(models.Model):
     """A tool that an organization's cases may declare."""
 
@@ -23,6 +42,7 @@ class Action(models.Model):
     requires_approval = models.BooleanField(default=False)
     table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="actions")
     case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="actions")
+    server = models.ForeignKey(McpServer, models.PROTECT, null=True, related_name="actions")
     config = OrderedJSONField(default=dict)
 
     class Meta:

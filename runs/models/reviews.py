@@ -4,7 +4,7 @@ from django.db.models import Q
 from runs.models.evidence import Match
 from runs.models.runs import Run
 from runs.models.steps import Step
-from studio.core.fields import OrderedJSONField
+from studio.core.fields import ArgumentsField, OrderedJSONField
 from studio.core.orgs.models import Org, User
 
 
@@ -34,14 +34,14 @@ class Review(models.Model):
     options = OrderedJSONField(default=list)
     effect = models.TextField(blank=True, help_text="What approving does, such as “Write 12 rows to findings”")
     preview = OrderedJSONField(default=list, help_text="The first rows that it would write")
-    arguments = OrderedJSONField(null=True, help_text="As proposed")
+    arguments = ArgumentsField(null=True, help_text="As proposed")
     schema = OrderedJSONField(null=True, help_text="The JSON schema of the arguments, or of a form's fields")
     created = models.DateTimeField(auto_now_add=True)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     decision = models.CharField(max_length=10, blank=True)
     text = models.TextField(blank=True)
-    decided_arguments = OrderedJSONField(null=True)
+    decided_arguments = ArgumentsField(null=True)
     decided_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     decided = models.DateTimeField(null=True)
     self_approved = models.BooleanField(default=False, help_text="By the launcher, as nobody else could")

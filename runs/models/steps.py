@@ -3,7 +3,7 @@ from django.db import models
 from django.utils import timezone
 
 from runs.models.runs import Run
-from studio.core.fields import OrderedJSONField
+from studio.core.fields import ArgumentsField, OrderedJSONField
 
 
 class Phase(models.TextChoices):
@@ -32,7 +32,7 @@ class Step(models.Model):
 
     thought = models.TextField(blank=True)
     action = models.CharField(max_length=100, blank=True)
-    action_input = OrderedJSONField(default=dict)
+    action_input = ArgumentsField(default=dict)
     reply = OrderedJSONField(null=True, help_text="The model's message as later prompts repeat it")
 
     success = models.BooleanField(null=True)

@@ -2,11 +2,13 @@
 
 import socket
 import ssl
+import time
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import Literal
+from typing import Any, Literal
 
 import httpcore
 import httpx
@@ -21,6 +23,7 @@ METADATA_SERVICES = [
 THIS_NETWORK = ip_network("0.0.0.0/8")
 # IPv4-compatible, IPv4-mapped, IPv4-translated and NAT64 addresses all end in the IPv4 address that they reach.
 IPV4_CARRIERS = [ip_network(network) for network in ("::/96", "::ffff:0:0/96", "::ffff:0:0:0/96", "64:ff9b::/96")]
+TLS_RECORD = 16_384
 
 
 def classify(address: str) -> AddressKind:
@@ -59,24 +62,57 @@ class Policy:
         kind = classify(address)
         if kind == "forbidden":
             raise AddressRefused(f"{host} is a link-local or reserved address, which the studio never calls.")
-        if kind == "private" and not self.any_private and not self._lists(host, port):
+        if kind == "private" and not self.any_private and not lists(self.private_hosts, host, port):
             raise AddressRefused(
                 f"{host} is on a private network. The operator can allow it in STUDIO_ALLOWED_PRIVATE_HOSTS."
             )
 
-    def _lists(self, host: str, port: int) -> bool:
-        """An entry is a host, or `host:port` to allow one port only."""
-        host = host.lower()
-        written = f"[{host}]" if ":" in host else host
-        return any(entry.strip().lower() in (host, written, f"{written}:{port}") for entry in self.private_hosts)
+
+def lists(entries: Iterable[str], host: str, port: int) -> bool:
+    """An entry is a host, or `host:port` for one port only."""
+    host = host.lower()
+    written = f"[{host}]" if ":" in host else host
+    return any(entry.strip().lower() in (host, written, f"{written}:{port}") for entry in entries)
 
 
 MODEL_POLICY = Policy(any_private=True)
 
 
+class _TimedStream(httpcore.NetworkStream):
+    """httpx times each read on its own, so a server that trickles would never run out of time."""
+
+    def __init__(self, stream: httpcore.NetworkStream, deadline: float) -> None:
+        self.stream, self.deadline = stream, deadline
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        return self.stream.read(max_bytes, _time_left(self.deadline, httpcore.ReadTimeout))
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        for start in range(0, len(buffer), TLS_RECORD):
+            self.stream.write(buffer[start : start + TLS_RECORD], _time_left(self.deadline, httpcore.WriteTimeout))
+
+    def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore.NetworkStream:
+        left = _time_left(self.deadline, httpcore.ConnectTimeout)
+        return _TimedStream(self.stream.start_tls(ssl_context, server_hostname, left), self.deadline)
+
+    def close(self) -> None:
+        self.stream.close()
+
+    def get_extra_info(self, info: str) -> Any:
+        return self.stream.get_extra_info(info)
+
+
+def _time_left(deadline: float, late: type[Exception]) -> float:
+    if (left := deadline - time.monotonic()) <= 0:
+        raise late("timed out")
+    return left
+
+
 class _GuardedBackend(httpcore.SyncBackend):
-    def __init__(self, policy: Policy) -> None:
-        self.policy = policy
+    def __init__(self, policy: Policy, deadline: float | None) -> None:
+        self.policy, self.deadline = policy, deadline
 
     def connect_tcp(
         self,
@@ -89,11 +125,15 @@ class _GuardedBackend(httpcore.SyncBackend):
         """Connects to the very address that was checked, so that a name cannot change its answer in between."""
         *others, last = self._checked_addresses(host, port)
         for address in others:
-            try:
-                return super().connect_tcp(address, port, timeout, local_address, socket_options)
-            except (httpcore.ConnectError, httpcore.ConnectTimeout):
-                continue
-        return super().connect_tcp(last, port, timeout, local_address, socket_options)
+            with suppress(httpcore.ConnectError, httpcore.ConnectTimeout):
+                return self._connect(address, port, timeout)
+        return self._connect(last, port, timeout)
+
+    def _connect(self, address: str, port: int, timeout: float | None) -> httpcore.NetworkStream:
+        if self.deadline is None:
+            return super().connect_tcp(address, port, timeout)
+        left = _time_left(self.deadline, httpcore.ConnectTimeout)
+        return _TimedStream(super().connect_tcp(address, port, min(left, timeout or left)), self.deadline)
 
     def _checked_addresses(self, host: str, port: int) -> list[str]:
         try:
@@ -107,12 +147,15 @@ class _GuardedBackend(httpcore.SyncBackend):
 
 
 class GuardedTransport(httpx.HTTPTransport):
-    """Use as `httpx.Client(transport=GuardedTransport(policy))`. A refusal raises AddressRefused."""
+    """Use as `httpx.Client(transport=GuardedTransport(policy))`. A refusal raises AddressRefused.
 
-    def __init__(self, policy: Policy) -> None:
+    Nothing is read or written after `deadline`, a `time.monotonic()` value.
+    """
+
+    def __init__(self, policy: Policy, deadline: float | None = None) -> None:
         # httpx has no argument for a network backend, and its transport holds nothing but this pool.
         self._pool = httpcore.ConnectionPool(
-            ssl_context=tls_context(), keepalive_expiry=4, network_backend=_GuardedBackend(policy)
+            ssl_context=tls_context(), keepalive_expiry=4, network_backend=_GuardedBackend(policy, deadline)
         )
 
 

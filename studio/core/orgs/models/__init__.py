@@ -2,5 +2,18 @@ from studio.core.orgs.models.audit_log import AuditEntry, audit
 from studio.core.orgs.models.connections import Connection
 from studio.core.orgs.models.members import ApiKey, Member, Permission, Role, User
 from studio.core.orgs.models.orgs import Org, Skill
+from studio.core.orgs.models.secrets import Secret
 
-__all__ = ["ApiKey", "AuditEntry", "Connection", "Member", "Org", "Permission", "Role", "Skill", "User", "audit"]
+__all__ = [
+    "ApiKey",
+    "AuditEntry",
+    "Connection",
+    "Member",
+    "Org",
+    "Permission",
+    "Role",
+    "Secret",
+    "Skill",
+    "User",
+    "audit",
+]
