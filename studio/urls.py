@@ -13,4 +13,5 @@ urlpatterns = [
     path("", include(connections_pages)),
     path("", include("documents.urls")),
     path("", include("tables.urls")),
+    path("", include("runs.urls")),
 ]

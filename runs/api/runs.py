@@ -6,11 +6,12 @@ from django.shortcuts import get_object_or_404
 from ninja import Header, Query, Router, Status
 from pydantic import BaseModel, ConfigDict, Field
 
-from runs import models
 from runs.api.shapes import CallOut, RunBrief, RunOut, TraceItem, call_item, run_brief, run_detail, trace_item
+from runs.engine.continuing import continue_from
 from runs.engine.endings import cancel
 from runs.engine.launch import launch
 from runs.engine.transcript import messages_of
+from runs.listing import RunFilter, find_runs
 from runs.models import Run
 from runs.reviews.deciding import resume
 from studio.core.api.auth import ApiRequest, needs
@@ -19,6 +20,7 @@ from studio.core.content.base import Strict
 from studio.core.content.schema import Content, parse_content
 
 router = Router(tags=["runs"])
+UNSHOWN = ("plan", "case__draft", "revision__content")
 
 
 class Launch(BaseModel):
@@ -57,12 +59,16 @@ class Instructions(Strict):
     instructions: str | None = None
 
 
+class Continuation(Strict):
+    repeat_writes: bool = Field(False, description="Agrees that a workflow's action steps write again")
+
+
 class Prompt(BaseModel):
     messages: list[dict[str, Any]]
 
 
 def runs_of(request: ApiRequest) -> QuerySet[Run]:
-    return request.auth.org.runs.select_related("case", "revision").defer("plan", "case__draft", "revision__content")
+    return request.auth.org.runs.select_related("case", "revision").defer(*UNSHOWN)
 
 
 @router.post("/runs", response={201: RunOut}, auth=needs("edit"))
@@ -84,16 +90,10 @@ def launch_run(
 
 
 @router.get("/runs", response=Listing[RunBrief])
-def list_runs(
-    request: ApiRequest,
-    window: Query[Window],
-    status: models.Status | None = None,
-    case: str | None = None,
-    parent: str | None = None,
-) -> dict[str, Any]:
+def list_runs(request: ApiRequest, window: Query[Window], wanted: Query[RunFilter]) -> dict[str, Any]:
     """Launched runs, newest first; with `parent`, the runs directly under that one."""
-    wanted = {name: value for name, value in {"status": status, "case__slug": case}.items() if value}
-    return listing(runs_of(request).filter(parent=parent, **wanted).order_by("-created"), window, run_brief)
+    runs = find_runs(request.auth.org, wanted).select_related("case", "revision")
+    return listing(runs.defer(*UNSHOWN, "state", "caps", "answer", "outputs"), window, run_brief)
 
 
 @router.get("/runs/{run_id}", response=RunOut)
@@ -129,3 +129,10 @@ def resume_run(request: ApiRequest, run_id: str, body: Instructions) -> dict[str
     """For reviewers and admins. An action that waits for approval is not run."""
     resume(request.auth, get_object_or_404(runs_of(request), pk=run_id), body.instructions or "")
     return get_run(request, run_id)
+
+
+@router.post("/runs/{run_id}/continue", response={201: RunOut}, auth=needs("edit"))
+def continue_run(request: ApiRequest, run_id: str, body: Continuation) -> Status[dict[str, Any]]:
+    """Launches a stopped run's content and inputs again, with an account of what that run did."""
+    stopped = get_object_or_404(request.auth.org.runs, pk=run_id)
+    return Status(201, run_detail(continue_from(request.auth, stopped, repeat_writes=body.repeat_writes)))

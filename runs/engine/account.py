@@ -1,5 +1,7 @@
 """The small account of a previous run that its continuation starts with."""
 
+from django.db.models import QuerySet
+
 from runs.context.results import as_data, plain, shortened
 from runs.engine.plan import Account
 from runs.models import Run, Step
@@ -26,9 +28,12 @@ def account_of(run: Run) -> Account:
     )
 
 
+def writing_steps(run: Run) -> QuerySet[Step]:
+    return Step.objects.filter(run__in=run.subtree()).exclude(effect="").order_by("started", "id")
+
+
 def writes_of(run: Run) -> list[str]:
-    steps = Step.objects.filter(run__in=run.subtree()).exclude(effect="").order_by("started", "id")
-    return list(steps.values_list("effect", flat=True))
+    return list(writing_steps(run).values_list("effect", flat=True))
 
 
 def account_text(account: Account, tokens: int, tokenizer: Tokenizer) -> str:

@@ -112,7 +112,9 @@ class AgentLoop:
             if not reviews:
                 self.work.ask_person(step, Review.Kind.ESCALATION, f"{self._repetition()}. What should it do instead?")
             if reviews[-1].decision == "reject":
-                raise Stop(Status.STUCK, f"{self._repetition()}, and {reviews[-1].decided_by} stopped it.")
+                raise Stop(
+                    Status.STUCK, f"{self._repetition()}, and {reviews[-1].decided_by or 'the deadline'} stopped it."
+                )
             note = reviews[-1].text and f"New instructions from a person: {reviews[-1].text}"
         self.work.commit(self._recorder(step, Outcome(HINT, note=note, is_data=False, by_person=True)))
 

@@ -38,8 +38,12 @@ def cancel(member: Member, run: Run) -> None:
             return
         if not run.is_live:
             raise Conflict(f"The run has already ended as {run.status}.")
-        end(run, Status.CANCELLED, f"Cancelled by {member.user}.", **_evicted())
+        end_cancelled(run, f"Cancelled by {member.user}.")
         audit(member, "run.cancelled", run)
+
+
+def end_cancelled(run: Run, reason: str) -> None:
+    end(run, Status.CANCELLED, reason, **_evicted())
 
 
 def _evicted() -> dict[str, Any]:

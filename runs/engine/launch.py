@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 from runs.engine.account import account_of
 from runs.engine.planning import check_caps, plan_run
 from runs.engine.tree import new_run
+from runs.listing import make_findable
 from runs.models import Run
 from studio.core.cases.models import Case
 from studio.core.content.schema import AgentContent, Content, dump_content, parse_content
@@ -46,7 +47,7 @@ def launch(
     plan = plan_run(org, content, inputs or {}, case=case, account=account_of(previous) if previous else None)
     try:
         with transaction.atomic():
-            return new_run(
+            run = new_run(
                 plan,
                 org_id=org.pk,
                 title=case.name if case else _title(content),
@@ -58,6 +59,8 @@ def launch(
                 idempotency_key=idempotency_key,
                 request_digest=digest if idempotency_key else "",
             )
+            make_findable(run)
+            return run
     except IntegrityError:
         if earlier := _launched_before(org, idempotency_key, digest):
             return earlier

@@ -7,7 +7,7 @@ from runs.context.history import Frame
 from studio.core.budgeter.base import Frozen
 from studio.core.budgeter.limits import ModelLimits
 from studio.core.budgeter.prices import Prices
-from studio.core.content.limits import Budget, ContextSettings
+from studio.core.content.limits import Budget, ContextSettings, ReviewDue
 from studio.core.content.schema import AgentContent, Workflow
 
 DEFAULT_CONNECTION = ""
@@ -63,6 +63,7 @@ class Plan(Frozen):
     default_budget: Budget
     ceiling: Budget
     context: ContextSettings
+    review_due: ReviewDue = ReviewDue()
     account: Account | None = None
     evidence: list[int] = []  # Matches made before this run started.
     batch: Batch | None = None

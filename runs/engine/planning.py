@@ -86,6 +86,7 @@ def resolve(org: Org, content: Content, inputs: dict[str, Any], account: Account
         default_budget=org.default_budget(),
         ceiling=org.ceiling(),
         context=org.context_settings(),
+        review_due=content.review_due,
         account=account,
     )
     _check_tables(org, content)

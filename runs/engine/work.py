@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NoReturn, TypeVar
 
 from django.utils import timezone
@@ -73,6 +73,11 @@ class Work:
             raise Wait(timezone.now())
 
     def ask_person(self, step: Step, kind: Review.Kind, question: str, **fields: Any) -> NoReturn:
+        due = self.plan.review_due
+        if due.hours:
+            deadline = timezone.now() + timedelta(hours=due.hours)
+            fields |= {"deadline": deadline, "due_at": deadline, "when_overdue": due.when_overdue}
+
         def write() -> None:
             Review.objects.create(
                 id=new_id("rev"),
@@ -81,6 +86,7 @@ class Work:
                 step=step,
                 kind=kind,
                 question=question,
+                trial=self.run.trial,
                 **fields,
             )
             step.change(phase=Phase.REVIEW)

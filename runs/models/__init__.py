@@ -1,7 +1,8 @@
 from runs.models.actions import Action, McpServer
 from runs.models.evidence import Match, Opinion
-from runs.models.reviews import Review
+from runs.models.reviews import Comment, Review
 from runs.models.runs import LIVE, Run, Status
+from runs.models.search import RunWord
 from runs.models.spend import Call, Month
 from runs.models.steps import Phase, Step
 
@@ -9,6 +10,7 @@ __all__ = [
     "LIVE",
     "Action",
     "Call",
+    "Comment",
     "Match",
     "McpServer",
     "Month",
@@ -16,6 +18,7 @@ __all__ = [
     "Phase",
     "Review",
     "Run",
+    "RunWord",
     "Status",
     "Step",
 ]

@@ -1,3 +1,5 @@
+from typing import Any, ClassVar
+
 from django.db import models
 from django.db.models import Q
 
@@ -5,18 +7,31 @@ from runs.models.evidence import Match
 from runs.models.runs import Run
 from runs.models.steps import Step
 from studio.core.fields import ArgumentsField, OrderedJSONField
-from studio.core.orgs.models import Org, User
+from studio.core.jobs.lease import Lease
+from studio.core.jobs.models import Job
+from studio.core.orgs.models import Member, Org, User
+
+REAL = Q(trial=False)
+DECIDED_AS = {
+    "answer": "answered",
+    "approve": "approved it",
+    "reject": "rejected it",
+    "resume": "gave new instructions",
+    "happened": "confirmed that it took effect",
+    "retry": "had it sent again",
+    "skip": "skipped it",
+}
 
 
-class Review(models.Model):
-    """A question that a paused run puts to a person."""
+class Review(Job):
+    """A question that a paused run puts to a person. As a job, it comes due at its deadline."""
 
     class Kind(models.TextChoices):
         QUESTION = "question"
         APPROVAL = "approval"
         FORM = "form"
         ESCALATION = "escalation"
-        UNKNOWN_OUTCOME = "unknown_outcome"
+        UNKNOWN_OUTCOME = "unknown_outcome", "Unknown outcome"
         EXCEPTIONS = "exceptions"
 
     class Status(models.TextChoices):
@@ -37,6 +52,12 @@ class Review(models.Model):
     arguments = ArgumentsField(null=True, help_text="As proposed")
     schema = OrderedJSONField(null=True, help_text="The JSON schema of the arguments, or of a form's fields")
     created = models.DateTimeField(auto_now_add=True)
+    trial = models.BooleanField(default=False, help_text="As its run is, so that the queue needs no join")
+
+    assignee = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+", db_index=False)
+    deadline = models.DateTimeField(null=True)
+    when_overdue = models.CharField(max_length=10, blank=True)
+    overdue = models.BooleanField(default=False)
 
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
     decision = models.CharField(max_length=10, blank=True)
@@ -46,10 +67,69 @@ class Review(models.Model):
     decided = models.DateTimeField(null=True)
     self_approved = models.BooleanField(default=False, help_text="By the launcher, as nobody else could")
 
-    class Meta:
+    objects: ClassVar[models.Manager["Review"]] = models.Manager()
+
+    class Meta(Job.Meta):
         ordering = ["created", "id"]
-        indexes = [models.Index(fields=["org", "status", "created"], name="reviews_oldest_first")]
+        indexes = [
+            *Job.Meta.indexes,
+            models.Index(fields=["org", "status", "created", "id"], condition=REAL, name="reviews_oldest_first"),
+            models.Index(fields=["org", "status", "kind", "created", "id"], condition=REAL, name="reviews_of_a_kind"),
+            models.Index(
+                fields=["assignee", "org", "status", "created", "id"], condition=REAL, name="reviews_assigned"
+            ),
+            models.Index(
+                fields=["org", "status", "created", "id"], condition=REAL & Q(overdue=True), name="reviews_overdue"
+            ),
+            models.Index(fields=["org", "status", "-decided"], condition=REAL, name="reviews_last_decided"),
+        ]
         constraints = [models.UniqueConstraint(fields=["run"], condition=Q(status="open"), name="one_open_review")]
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == Review.Status.OPEN
+
+    @property
+    def decider(self) -> str:
+        return str(self.decided_by or "The deadline")
+
+    @property
+    def outcome(self) -> str:
+        if self.status != Review.Status.DECIDED:
+            return "Waiting for a decision." if self.is_open else "Withdrawn, as its run ended."
+        return f"{self.decider} {DECIDED_AS.get(self.decision, self.decision)}."
+
+    def row(self) -> models.QuerySet["Review"]:
+        return Review.objects.filter(pk=self.pk)
+
+    @property
+    def outer_pk(self) -> str:
+        return self.run.root_id
+
+    @classmethod
+    def lock(cls, pk: Any) -> None:
+        """A review changes its run's tree, so the outer job is that tree's root."""
+        Run.lock(pk)
+
+    def advance(self, lease: Lease) -> None:
+        from runs.reviews.deadlines import became_overdue
+
+        lease.commit(lambda: became_overdue(self))
+
+    def give_up(self, reason: str) -> None:
+        self.row().filter(status=Review.Status.OPEN).update(overdue=True)
+
+
+class Comment(models.Model):
+    """What people say to each other about a review. No model sees it."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="comments")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    text = models.TextField()
+    created = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]

@@ -79,6 +79,10 @@ class Run(Job):
         indexes = [
             *Job.Meta.indexes,
             models.Index(fields=["org", "-created"], condition=Q(parent=None), name="runs_newest_first"),
+            models.Index(fields=["org", "status", "-created"], condition=Q(parent=None), name="runs_of_a_status"),
+            models.Index(fields=["org", "case", "-created"], condition=Q(parent=None), name="runs_of_a_case"),
+            models.Index(fields=["org", "launched_by", "-created"], condition=Q(parent=None), name="runs_of_a_person"),
+            models.Index(fields=["org", "trial", "-created"], condition=Q(parent=None, trial=True), name="trial_runs"),
             models.Index(fields=["org", "created"], condition=Q(waits_for_budget=True), name="runs_awaiting_budget"),
         ]
         constraints = [

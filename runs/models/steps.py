@@ -51,6 +51,7 @@ class Step(models.Model):
 
     class Meta:
         ordering = ["number"]
+        indexes = [models.Index(fields=["run"], condition=~models.Q(effect=""), name="steps_that_wrote")]
         constraints = [models.UniqueConstraint(fields=["run", "number"], name="one_step_of_a_number")]
 
     def whole_observation(self) -> str:

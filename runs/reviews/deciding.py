@@ -13,7 +13,7 @@ from runs.engine.acting import REFUSALS, UNKNOWN_OUTCOME_CHOICES
 from runs.engine.plan import Plan
 from runs.engine.tree import stir
 from runs.engine.values import checked_values
-from runs.models import Review, Run, Status
+from runs.models import Review, Run, Status, Step
 from studio.core.content.steps import ActionStep, FormStep
 from studio.core.errors import Conflict, sentence
 from studio.core.jobs.dispatch import wake
@@ -38,12 +38,12 @@ def decide(
     member: Member, review: Review, decision: str, text: str = "", arguments: dict[str, Any] | None = None
 ) -> None:
     require_decider(member, review.run)
-    _require_open(review)
+    require_open(review)
     if review.kind == Kind.UNKNOWN_OUTCOME and decision == "answer":
         decision = text.strip().lower()
     if decision not in DECISIONS[review.kind]:
         raise ValidationError({"decision": f"Decide this with one of: {', '.join(DECISIONS[review.kind])}."})
-    decision, text = DECISIONS[review.kind][decision], _checked_text(text, "text")
+    decision, text = DECISIONS[review.kind][decision], checked_text(text, "text")
     if decision == "answer" and review.kind != Kind.FORM and not text:
         raise ValidationError({"text": "Write the answer."})
     approves = decision == "approve" and review.kind in (Kind.APPROVAL, Kind.EXCEPTIONS)
@@ -51,30 +51,39 @@ def decide(
     decided_arguments = None if decision == "reject" else _checked_arguments(review, arguments)
     with transaction.atomic():
         review.run.lock_tree()
-        _record(member, review, decision, text, decided_arguments=decided_arguments, self_approved=self_approved)
+        record(member, review, decision, text, decided_arguments=decided_arguments, self_approved=self_approved)
 
 
 def resume(member: Member, run: Run, instructions: str) -> None:
     """Gives new instructions to each agent in the tree that waits for a person. It approves nothing."""
     require_decider(member, run)
-    text = _checked_text(instructions, "instructions") or "Carry on."
+    text = checked_text(instructions, "instructions") or "Carry on."
     with transaction.atomic():
         run.lock_tree()
-        waiting = list(open_reviews(run).select_related("run", "step"))
-        answerable = [r for r in waiting if r.step.kind != r.step.Kind.WORKFLOW and r.kind != Kind.UNKNOWN_OUTCOME]
+        answerable = list(resumable(run).select_related("run"))
         if not answerable:
+            waiting = open_reviews(run).exists()
             raise Conflict("The run waits for a decision on its review." if waiting else "The run is not paused.")
         for review in answerable:
-            _record(member, review, "resume", text)
+            record(member, review, "resume", text)
 
 
 def open_reviews(run: Run) -> QuerySet[Review]:
     return Review.objects.filter(run__in=run.subtree(), status=Review.Status.OPEN)
 
 
-def require_decider(member: Member, run: Run) -> None:
+def resumable(run: Run) -> QuerySet[Review]:
+    """The open reviews that an agent waits on, and that instructions can stand in for."""
+    return open_reviews(run).exclude(step__kind=Step.Kind.WORKFLOW).exclude(kind=Kind.UNKNOWN_OUTCOME)
+
+
+def may_decide(member: Member, run: Run) -> bool:
     """A trial changes nothing, so those who edit cases may answer its pauses too."""
-    if not (run.trial and member.can["edit"]):
+    return member.can["review"] or (run.trial and member.can["edit"])
+
+
+def require_decider(member: Member, run: Run) -> None:
+    if not may_decide(member, run):
         member.require("review")
 
 
@@ -87,28 +96,31 @@ def is_self_approval(member: Member, run: Run) -> bool:
     return True
 
 
-def _record(member: Member, review: Review, decision: str, text: str, **fields: Any) -> None:
-    fields |= {"decision": decision, "text": text, "decided_by": member.user, "decided": timezone.now()}
-    if not Review.objects.filter(pk=review.pk, status=Review.Status.OPEN).update(
-        status=Review.Status.DECIDED, **fields
-    ):
+def record(member: Member | None, review: Review, decision: str, text: str, **fields: Any) -> None:
+    """Call it with the tree locked. Without a member, it is the deadline that decides."""
+    fields |= {"decision": decision, "text": text, "decided_by": member and member.user, "decided": timezone.now()}
+    if not review.row().filter(status=Review.Status.OPEN).update(status=Review.Status.DECIDED, due_at=None, **fields):
         review.refresh_from_db()
-        _require_open(review)
+        require_open(review)
     review.run.row().update(status=Status.QUEUED)
     stir(review.run)
     wake(Run, review.run_id)
-    audit(member, "review.decided", review, run=review.run_id, kind=review.kind, decision=decision, text=text)
+    if member:
+        edited = review.arguments is not None and fields.get("decided_arguments") not in (None, review.arguments)
+        detail = {"run": review.run_id, "kind": review.kind, "decision": decision, "text": text}
+        flags = {"edited": edited, "self_approved": fields.get("self_approved")}
+        audit(member, "review.decided", review, **detail, **{name: True for name, is_set in flags.items() if is_set})
 
 
-def _require_open(review: Review) -> None:
+def require_open(review: Review) -> None:
     if review.status == Review.Status.DECIDED:
-        who = review.decided_by.email if review.decided_by else "its due time passing"
+        who = review.decided_by.email if review.decided_by else "its deadline passing"
         raise Conflict(f"This was already decided by {who}: {review.decision}.")
     if review.status == Review.Status.WITHDRAWN:
         raise Conflict("This no longer needs a decision: its run has ended.")
 
 
-def _checked_text(text: str, field: str) -> str:
+def checked_text(text: str, field: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise ValidationError({field: f"Keep it within {LONGEST_TEXT:,} characters."})
     return text.strip()

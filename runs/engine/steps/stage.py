@@ -58,7 +58,7 @@ class Stage:
 
 
 def decided(review: Review) -> dict[str, Any]:
-    return {"approved": review.decision not in ("reject", "skip"), "by": str(review.decided_by), "text": review.text}
+    return {"approved": review.decision not in ("reject", "skip"), "by": review.decider, "text": review.text}
 
 
 def values_for(work: Work, step: AnyStep) -> dict[str, Any]:

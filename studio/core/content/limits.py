@@ -1,7 +1,7 @@
 """Caps and context settings, which content and organizations both state."""
 
 from decimal import Decimal
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -33,6 +33,17 @@ class Budget(Layered):
     )
     output_cost_per_million: Dollars | None = Field(
         None, title="Price of a million tokens received", description="Counts toward this run's own cap only."
+    )
+
+
+class ReviewDue(Strict):
+    """Approving is not among the choices: silence never makes a change."""
+
+    hours: float | None = Field(
+        None, gt=0, le=8760, title="Hours until a review is due", description="Empty means that it is never due."
+    )
+    when_overdue: Literal["flag", "reject", "cancel"] = Field(
+        "flag", title="When it is overdue", description="Flag it and keep waiting, reject it, or cancel the run."
     )
 
 

@@ -7,13 +7,14 @@ from pydantic import Field, field_validator
 
 from studio.core.content.agent import Agent
 from studio.core.content.base import Strict
-from studio.core.content.limits import Budget
+from studio.core.content.limits import Budget, ReviewDue
 from studio.core.content.steps import AnyStep, Step
 from studio.core.content.values import Values, require_distinct
 
 
 class Launchable(Strict):
     inputs: Values = Field([], title="Inputs", description="Given at launch, and used as @input.name.")
+    review_due: ReviewDue = Field(default_factory=ReviewDue, title="Waiting for people")
 
 
 class AgentContent(Launchable, Agent):

@@ -1,0 +1,79 @@
+"""Finding runs. The list page and the API ask the same questions."""
+
+import re
+from datetime import date, datetime, time
+from itertools import islice
+from typing import Annotated
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+from pydantic import BaseModel, Field
+
+from documents.references import find_ids
+from runs.models import Run, RunWord, Status
+from studio.core.content.references import texts_in
+from studio.core.orgs.models import Org, User
+
+WORD = re.compile(r"[^\W_]+")
+MOST_WORDS_KEPT, MOST_WORDS_ASKED, LONGEST_WORD = 60, 6, 40
+# Up to this many runs with a word are fetched by id. Beyond it, walking the newest runs fills a page sooner.
+FEW = 300
+Text = Annotated[str, Field(max_length=254, pattern=r"^[^\x00]*$")]
+
+
+class RunFilter(BaseModel):
+    q: Text = Field("", description="A run's id, or the beginnings of words in its title, inputs and documents' names")
+    status: Status | None = None
+    case: Text = Field("", description="A case's slug")
+    launched_by: Text = Field("", description="An email address")
+    trial: bool | None = None
+    since: date | None = None
+    until: date | None = Field(None, description="The last day included")
+    parent: Text = Field("", description="Lists the runs directly under this one, in the order that it started them")
+    parent_step: int | None = Field(None, ge=1, lt=2**31, description="Of those, the ones that this step started")
+
+
+def find_runs(org: Org, wanted: RunFilter) -> QuerySet[Run]:
+    runs = org.runs.filter(**_conditions(org, wanted))
+    if wanted.q.strip().startswith("run_"):
+        return runs.filter(pk=wanted.q.strip())
+    if wanted.parent:
+        return runs.filter(parent=wanted.parent, title__icontains=wanted.q.strip()).order_by("parent_step", "position")
+    for word in _words(wanted.q, MOST_WORDS_ASKED):
+        runs = _with_word(org, runs, word)
+    return runs.filter(parent=None).order_by("-created")
+
+
+def make_findable(run: Run) -> None:
+    given = " ".join(text[:500] for text in islice(texts_in(run.plan["values"]["input"]), MOST_WORDS_KEPT))
+    ids = list(find_ids(given))
+    names = run.org.documents.filter(pk__in=ids).values_list("name", flat=True) if ids else []
+    words = _words(" ".join([run.title, *names, given]), MOST_WORDS_KEPT)
+    RunWord.objects.bulk_create(RunWord(org_id=run.org_id, run=run, word=word) for word in words)
+
+
+def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:
+    """Names become ids first: a join would keep the database from reading an index in order."""
+    conditions: dict[str, object] = {
+        "status": wanted.status,
+        "trial": wanted.trial,
+        "parent_step": wanted.parent_step,
+        "created__gte": wanted.since and timezone.make_aware(datetime.combine(wanted.since, time.min)),
+        "created__lte": wanted.until and timezone.make_aware(datetime.combine(wanted.until, time.max)),
+    }
+    if wanted.case:
+        conditions["case__in"] = list(org.cases.filter(slug=wanted.case).values_list("pk", flat=True))
+    if wanted.launched_by:
+        users = User.objects.filter(email=wanted.launched_by.lower())
+        conditions["launched_by__in"] = list(users.values_list("pk", flat=True))
+    return {name: value for name, value in conditions.items() if value is not None}
+
+
+def _words(text: str, most: int) -> list[bytes]:
+    return [*dict.fromkeys(word[:LONGEST_WORD].encode() for word in WORD.findall(text.casefold()))][:most]
+
+
+def _with_word(org: Org, runs: QuerySet[Run], beginning: bytes) -> QuerySet[Run]:
+    words = RunWord.objects.filter(word__gte=beginning, word__lt=beginning + b"\xff")
+    found = list(words.filter(org=org).values_list("run", flat=True)[: FEW + 1])
+    return runs.filter(pk__in=found) if len(found) <= FEW else runs.filter(Exists(words.filter(run=OuterRef("pk"))))

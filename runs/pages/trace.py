@@ -1,0 +1,108 @@
+"""A run's steps as its page shows them, each with its call, its reviews and the runs that it started."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Count
+from django.db.models.functions import Left
+
+from runs.actions.builtin import COMPLETE, PAUSE
+from runs.models import Call, Phase, Review, Run, Step
+from runs.pages.values import Layout, lay_out
+
+PREVIEW = 1200
+CHILDREN_LISTED = 3
+TITLES = {
+    COMPLETE: "Gave its answer",
+    PAUSE: "Asked a person",
+    "__store_memory__": "Stored a note",
+    "__retrieve_memory__": "Read its notes",
+    "__read_result__": "Read more of a result",
+    "__log_progress__": "Reported progress",
+    "__stuck__": "Going in circles",
+    "__summarize__": "Summarized earlier steps",
+    "__model_call__": "The model call failed",
+    "": "A reply with no action",
+}
+
+
+@dataclass
+class Line:
+    step: Step
+    preview: str
+    output: Layout | None = None
+    call: Call | None = None
+    reviews: list[Review] = field(default_factory=list)
+    children: list[Run] = field(default_factory=list)
+    child_counts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        action = self.step.action
+        return action if self.step.kind == Step.Kind.WORKFLOW else TITLES.get(action, action)
+
+    @property
+    def look(self) -> tuple[str, str]:
+        """An icon and a tone."""
+        if self.step.phase != Phase.DONE:
+            return ("user-round", "warning") if self.step.phase == Phase.REVIEW else ("loader", "info")
+        if self.step.kind == Step.Kind.RETRY:
+            return "rotate-cw", "warning"
+        return ("check", "success") if self.step.success else ("x", "danger")
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.step.finished - self.step.started if self.step.finished else None
+
+    @property
+    def arguments(self) -> Layout | None:
+        return lay_out(self.step.action_input, 5) if self.step.action_input else None
+
+    @property
+    def is_long(self) -> bool:
+        return bool(self.step.observation_file) or len(self.preview) == PREVIEW
+
+    @property
+    def child_count(self) -> int:
+        return sum(self.child_counts.values())
+
+
+def lines_of(run: Run, first: int, last: int) -> list[Line]:
+    """The steps numbered from `first` to `last`, in five queries."""
+    span = (first, last)
+    steps = run.steps.filter(number__range=span).defer("observation", "shown", "reply")
+    previewed = steps.annotate(preview=Left("observation", PREVIEW), cut_preview=Left("shown", PREVIEW))
+    lines: dict[int, Line] = {}
+    for step in previewed:
+        output = _output(run, step)
+        lines[step.number] = Line(
+            step, step.preview or step.cut_preview, None if output is None else lay_out(output, 5)
+        )
+    # Steps are read first, so anything else may already be a step ahead.
+    found: dict[int, Line] = defaultdict(lambda: Line(Step(), ""), lines)
+    for call in run.calls.filter(step_number__range=span).defer("hold", "view", "segments"):
+        found[call.step_number].call = call
+    reviews = run.reviews.filter(step__number__range=span).select_related("step", "decided_by")
+    for review in reviews.only("run", "kind", "status", "decision", "text", "step__number", "decided_by"):
+        found[review.step.number].reviews.append(review)
+    children = run.children.filter(parent_step__range=span)
+    for child in children.filter(position__lt=CHILDREN_LISTED).only("parent", "parent_step", "title", "status"):
+        found[child.parent_step or 0].children.append(child)
+    for number, status, count in (
+        children.values_list("parent_step", "status").annotate(count=Count("*")).order_by("status")
+    ):
+        found[number].child_counts[status] = count
+    return list(lines.values())
+
+
+def _output(run: Run, step: Step) -> dict[str, Any] | None:
+    output = run.outputs.get(step.action) if step.kind == Step.Kind.WORKFLOW else None
+    if output is None:
+        return None
+    # A match's figures are with the run's evidence.
+    headline = ("verdict", "matched_groups", "exception_count")
+    if all(name in output for name in (*headline, "passes")):
+        return {name: output[name] for name in headline}
+    return {name: value for name, value in output.items() if value not in (None, "")}

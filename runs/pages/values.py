@@ -1,0 +1,77 @@
+"""Arguments, answers and outputs, laid out for people: single values as facts, and rows as tables."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from documents.references import parse_reference
+from runs.context.results import plain
+
+MOST_FACTS, MOST_COLUMNS, LONGEST_FACT, LONGEST_CELL = 100, 60, 2000, 300
+
+
+@dataclass
+class Fact:
+    name: str
+    text: str
+    document: str | None = None
+
+
+@dataclass
+class Grid:
+    name: str
+    columns: list[str]
+    rows: list[list[str]]
+    count: int
+
+
+@dataclass
+class Layout:
+    facts: list[Fact] = field(default_factory=list)
+    grids: list[Grid] = field(default_factory=list)
+    more_facts: int = 0
+
+
+def is_rows(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, dict) for row in value)
+
+
+def columns_of(rows: list[dict[str, Any]]) -> list[str]:
+    return list({name: None for row in rows for name in row})
+
+
+def text_of(value: Any, longest: int | None = None) -> str:
+    if isinstance(value, bool):
+        return "Yes" if value else "No"
+    text = "" if value is None else plain(value)
+    return text if longest is None or len(text) <= longest else f"{text[:longest]}…"
+
+
+def grid_of(name: str, rows: list[dict[str, Any]], most_rows: int | None = None) -> Grid:
+    """Without `most_rows` nothing is left out, as whoever approves must be able to see it all."""
+    shown = rows[:most_rows]
+    columns = columns_of(shown)[: most_rows and MOST_COLUMNS]
+    cells = [[text_of(row.get(column), most_rows and LONGEST_CELL) for column in columns] for row in shown]
+    return Grid(name, columns, cells, len(rows))
+
+
+def lay_out(values: dict[str, Any], most_rows: int | None = 10) -> Layout:
+    layout = Layout()
+    for name, value in _flattened(values):
+        if is_rows(value):
+            layout.grids.append(grid_of(name, value, most_rows))
+        elif most_rows and len(layout.facts) == MOST_FACTS:
+            layout.more_facts += 1
+        else:
+            document = parse_reference(value) if isinstance(value, str) else None
+            layout.facts.append(Fact(name, text_of(value, most_rows and LONGEST_FACT), document))
+    return layout
+
+
+def _flattened(values: dict[str, Any], prefix: str = "", depth: int = 3) -> list[tuple[str, Any]]:
+    flat = []
+    for name, value in values.items():
+        if depth and isinstance(value, dict) and value:
+            flat += _flattened(value, f"{prefix}{name}.", depth - 1)
+        else:
+            flat.append((f"{prefix}{name}", value))
+    return flat
