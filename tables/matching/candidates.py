@@ -11,12 +11,14 @@ from rapidfuzz import process
 from tables.matching import graph, names
 from tables.matching.checks import Check, side
 from tables.matching.plan import Plan, Pool, Step
-from tables.matching.search import PAIRS, Array, Side
+from tables.matching.search import Array, Side
 
 MOST = 5
 NEAR_MISSES = 3
 # A near miss in amount is within this share of it.
 NEAR = 0.1
+# Up to this many pairs, every open name is compared with every other; beyond it, with its alphabetical neighbours.
+ALL_NAMES = 2_000_000
 # Below this score, a near miss is not worth showing.
 FAINT = 35
 CAUSES = pl.Schema({"id": pl.String, "cause": pl.String, "because": pl.String})
@@ -213,7 +215,7 @@ def _by_amount(a: pl.DataFrame, b: pl.DataFrame) -> pl.DataFrame:
 
 
 def _by_name(ours: pl.Series, theirs: pl.Series) -> pl.DataFrame:
-    if len(ours) * len(theirs) > PAIRS:
+    if len(ours) * len(theirs) > ALL_NAMES:
         found = _neighbours(*(pl.select(names.words(pl.lit(each))).to_series() for each in (ours, theirs)))
         return found.select("a", "b")
     scores = names.resemblance(names.spellings(ours), names.spellings(theirs), process.cdist)

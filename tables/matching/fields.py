@@ -167,6 +167,15 @@ class Fields:
                     break
         return found
 
+    def sole_decimals(self) -> Values:
+        """In each source that has just one column with decimal places, that column."""
+        found: Values = {}
+        for name, source in self.sources.items():
+            columns = [column for column, dtype in source.types.items() if scale(dtype) and not named(column, QUANTITY)]
+            if len(columns) == 1 and (values := self.read(name, columns[0])) is not None:
+                found[name] = values
+        return found
+
     def currency(self) -> Values:
         if self.rules.currency and not self.get(self.rules.currency):
             self.require(self.rules.currency, self.sources)

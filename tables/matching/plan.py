@@ -141,7 +141,8 @@ class Plan:
             money = {
                 name: product(price, quantity[name]) if name in quantity and not is_blank(quantity[name]) else price
                 for name, price in prices.items()
-            } | fields.by_name(MONEY, "numbers")
+            }
+            money = fields.sole_decimals() | money | fields.by_name(MONEY, "numbers")
         self.money_type = decimal(max([2, *(scale(values.dtype) for values in money.values())]))
         self.priced = list(self._add("money", {name: convert(each, self.money_type) for name, each in money.items()}))
         if self.quantity and fields.kind(self.quantity) not in ("numbers", None):

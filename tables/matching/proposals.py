@@ -8,11 +8,12 @@ from typing import Any
 
 import polars as pl
 
+from documents.readers.grid import LINE
 from studio.core.content.match import Comparison, Derived, MatchRules, Pass
 from tables.matching.affinity import Link, Pairing, Table, View, amount_links, key_links
 from tables.matching.numbers import scale
 from tables.matching.run import run_match
-from tables.matching.sources import LINE, Files, open_sources
+from tables.matching.sources import Files, open_sources
 
 CURRENCIES = "USD EUR GBP CHF JPY CAD AUD NZD SEK NOK DKK PLN CZK HUF CNY HKD SGD INR BRL MXN ZAR AED".split()  # noqa: SIM905
 

@@ -4,16 +4,16 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from datetime import date
-from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
+from documents.readers.cells import jsonable
+from documents.readers.grid import LINE
 from tables.matching.exceptions import ID_DIGITS
-from tables.matching.sources import LINE, ROW, Files, Source, open_sources
+from tables.matching.sources import ROW, Files, Source, open_sources
 
 EXCEPTION_ID = re.compile(rf"\bex_[0-9a-f]{{{ID_DIGITS}}}\b")
 ORIGIN = "__origin__"
@@ -50,7 +50,7 @@ class MatchResult:
                 "id": f"group_{group}",
                 "reason": None,
                 "pass": number,
-                "tolerated": _plain(tolerated),
+                "tolerated": jsonable(tolerated),
                 **_show(held[group], cells, max_rows),
                 "candidates": [],
             }
@@ -80,7 +80,7 @@ class MatchResult:
         cells = self._cells([*held.values(), *(offer[2] for each in offers.values() for offer in each)], max_rows)
         return [
             {
-                **{name: _plain(value) for name, value in line.items()},
+                **{name: jsonable(value) for name, value in line.items()},
                 **_show(held[line["id"]], cells, max_rows),
                 "candidates": [
                     {"id": of, "score": score, **_show(rows, cells, max_rows)} for of, score, rows in offers[line["id"]]
@@ -143,7 +143,7 @@ class MatchResult:
                 chosen = frame.filter(pl.col(ROW).is_between(min(each), max(each)), pl.col(ROW).is_in(each))
                 for cells in chosen.collect(engine="streaming").iter_rows(named=True):
                     row, place = cells.pop(ROW), {"origin": part.origin, "line": cells.pop(LINE, None)}
-                    found[source, row] = {name: _plain(value) for name, value in cells.items()}, place
+                    found[source, row] = {name: jsonable(value) for name, value in cells.items()}, place
         return found
 
 
@@ -154,9 +154,3 @@ def _show(rows: Rows, cells: dict[tuple[str, int], tuple[Item, Item]], max_rows:
         "lines": {source: [place for _, place in each] for source, each in shown.items()},
         "row_counts": {source: len(each) for source, each in rows.items()},
     }
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    return value.isoformat() if isinstance(value, date) else value

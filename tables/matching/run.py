@@ -1,12 +1,12 @@
 """The matcher's entry point."""
 
 import json
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from documents.readers.cells import jsonable
 from studio.core.content.match import MatchRules
 from tables.matching.exceptions import explain
 from tables.matching.pairing import Matches, pair_up
@@ -21,9 +21,14 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
 
     Raises ValueError, with a sentence for the user, when the rules do not fit the data.
     """
-    plan = Plan(rules, open_sources({name: files[name] for name in rules.sources}))
-    matches = pair_up(plan)
-    exceptions = explain(plan, matches)
+    try:
+        plan = Plan(rules, open_sources({name: files[name] for name in rules.sources}))
+        matches = pair_up(plan)
+        exceptions = explain(plan, matches)
+    except (pl.exceptions.InvalidOperationError, pl.exceptions.ComputeError) as error:
+        if "decimal" not in str(error).lower():
+            raise
+        raise ValueError("A number is too large to compare exactly. If it is a reference, read it as text.") from error
     states = {
         name: dict(zip(STATES, (matches.members[name], matches.left_open[name], plan.excluded[name]), strict=True))
         for name in plan.sources
@@ -60,11 +65,8 @@ def _money(column: str) -> pl.Expr:
 
 
 def _plain(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    ordered = frame.sort(pl.selectors.string())
-    return [
-        {name: f"{value:f}" if isinstance(value, Decimal) else value for name, value in line.items()}
-        for line in ordered.iter_rows(named=True)
-    ]
+    lines = frame.sort(pl.selectors.string()).iter_rows(named=True)
+    return [{name: jsonable(value) for name, value in line.items()} for line in lines]
 
 
 def _totals(plan: Plan, source: str, states: dict[str, pl.DataFrame]) -> list[dict[str, Any]]:

@@ -19,7 +19,7 @@ from tables.matching.checks import LAST, Check, as_side, keep_passing
 
 # Each row may have this many partners looked at, or more while the total stays within PAIRS.
 PARTNERS = 100
-PAIRS = 2_000_000
+PAIRS = 400_000
 SAMPLE = 5
 PAIRS_AT_ONCE = 500_000
 NAME_PAIRS = 10_000_000_000
@@ -100,8 +100,9 @@ def _band(check: Check, frame: pl.DataFrame) -> tuple[Array, Array]:
         return days, np.full(len(days), float(rule.window_days or 0))
     amounts = values.cast(pl.Float64).to_numpy()
     reach = np.full(len(amounts), np.inf if rule.tolerance is None else float(rule.tolerance))
-    if rule.tolerance_percent is not None:
-        reach = np.minimum(reach, np.abs(amounts) * float(rule.tolerance_percent) / 100)
+    if rule.tolerance_percent is not None and rule.tolerance_percent < 100:
+        # The percentage may be of the partner's value, which can be the larger one.
+        reach = np.minimum(reach, np.abs(amounts) * float(rule.tolerance_percent / (100 - rule.tolerance_percent)))
     return amounts, reach * (1 + 1e-12) + np.abs(amounts) * 1e-14
 
 

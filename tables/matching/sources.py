@@ -6,7 +6,8 @@ from pathlib import Path
 
 import polars as pl
 
-LINE = "__line__"
+from documents.readers.grid import LINE
+
 ROW = "__row__"
 
 Files = Mapping[str, Sequence[tuple[str, str | Path]]]

@@ -43,7 +43,7 @@ def breached(plan: Plan, step: Step) -> pl.Expr:
             amounts.append(failed.then(whole(plan)))
         elif check.rule.field == plan.quantity:
             quantities.append(failed.then(_priced(plan, check.excess()).abs().fill_null(whole(plan))))
-        elif named(check.rule.field, PRICE) and check.other in plan.counted and not step.rule.group:
+        elif named(check.rule.field, PRICE) and check.other in plan.counted:
             prices.append(failed.then((wide(check.excess()) * wide(side(check.other, "quantity"))).abs()))
         else:
             amounts.append(failed.then(wide(check.excess()).fill_null(whole(plan))))

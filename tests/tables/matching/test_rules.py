@@ -32,6 +32,7 @@ def tidied(**clean):
         (",10 / R1,", ",10 / R1,", [BY_REF], 0, ["mismatch", "missing", "missing"]),
         ("R1,10.75", "R1,10.97", [on_ref(tolerance_percent=2)], 0, ["mismatch"]),
         ("R1,-10.00", "R1,-10.20", [on_ref(tolerance_percent=2)], 1, []),
+        (",90", ",100", [{"compare": [{**AMOUNT, "tolerance_percent": 10, "sources": ["ledger", "bank"]}]}], 1, []),
         ("R1,1.10", "R1,1.15", [on_ref(tolerance="0.05")], 1, []),
         ("R1,1.10", "R1,1.151", [on_ref(tolerance="0.05")], 0, ["mismatch"]),
         ("R1,1.10", "R1,1.15", [on_ref(tolerance="0.05", tolerance_percent=1)], 0, ["mismatch"]),
@@ -210,3 +211,25 @@ def test_rules_that_do_not_fit_say_why(match, rule, more, message):
     rows = "ref,amount,date / R1,1.50,2026-03-01"
     with pytest.raises(ValueError, match=message):
         match({"a": rows, "b": rows}, rule, **more)
+
+
+@pytest.mark.parametrize(
+    ("columns", "compare", "money"),
+    [
+        ("ref,qty,price", ["qty"], "5.00"),
+        ("ref,qty,price", ["price"], "6.00"),
+        ("ref,boxes,Net_Amount", ["Net_Amount"], "0.50"),
+        ("ref,qty,total", ["qty", "total"], "0.50"),
+        ("ref,note,x", [], "2.50"),
+    ],
+)
+def test_the_money_at_stake_is_inferred(match, columns, compare, money):
+    other = "R,12,3.00" if compare else "S,1,1.00"
+    rule = {"match_on": ["ref"], "compare": [{"field": field} for field in compare]}
+    result = match({"a": f"{columns} / R,10,2.50", "b": f"{columns} / {other}"}, rule)
+    assert result.exceptions()[0]["money"] == money
+
+
+def test_a_number_too_large_to_compare_is_refused(match):
+    with pytest.raises(ValueError, match="too large"):
+        match({"a": f"ref,amount / R,{10**24}.00", "b": "ref,amount / R,1.00"}, on_ref(tolerance_percent=2))
