@@ -31,7 +31,10 @@ def answer_rows(path: Path, types: dict[str, str], count: int, query: DocumentQu
     rows = pl.scan_parquet(path, glob=False)
     tests = [_test(condition, types[condition.column]) for condition in query.conditions()]
     if search := query.search.strip():
-        tests.append(pl.any_horizontal(_contains(pl.col(name), search) for name in types))
+        # Spelling out a million numbers and dates is slow, and no word can be found among them.
+        is_figure = re.fullmatch(r"[-\d.: ]+", search)
+        searched = [name for name, type in types.items() if is_figure or type in ("text", "boolean")]
+        tests.append(pl.any_horizontal(False, *(_contains(pl.col(name), search) for name in searched)))
     if tests:
         rows = rows.filter(tests)
     if query.wants_totals:

@@ -76,7 +76,8 @@ def _check_ends(body: Body, grid: Grid, header: Header, kept: set[int]) -> None:
     width = min(middle[WIDTH].cast(pl.Int64).unique())
     ends = body.rows[sorted({0, len(body.rows) - 1})]
     for line, row in numbered(ends.filter((pl.col(WIDTH) < width) & ~pl.col(LINE).is_in(kept))):
-        if len(middle) > 1 and (middle["0"] == middle["0"][0]).all() and row[0] != middle["0"][0] and not header.cells:
+        marks = middle["0"].unique().to_list()
+        if not header.cells and len(middle) > 1 and len(marks) == 1 and marks[0] not in (None, row[0]):
             reason = pl.when(pl.col(LINE) == line).then(pl.lit("A control record, not a row."))
             body.leave_out(reason)
         elif grid.is_unfinished and line == grid.cells[LINE][-1] and _lacks_cells(row, middle):

@@ -180,7 +180,10 @@ class Dates:
         if not with_times:
             return days if self.clock is None else days.set(self.clock.is_null(), None)
         moments = days.cast(pl.Datetime("us"))
-        return moments if self.utc_clock is None else moments + self.utc_clock.cast(pl.Duration("us"))
+        if self.utc_clock is None:
+            return moments
+        moments += self.utc_clock.cast(pl.Duration("us"))
+        return moments.set(~moments.dt.year().is_between(1, 9999).fill_null(True), None)
 
 
 def _span(days: dict[str, date]) -> int:

@@ -28,12 +28,15 @@ CANDIDATES = [*ENCODINGS, "ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-3
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text, and the encoding that it was in."""
-    encoding = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=CANDIDATES)["encoding"]
+    # Past its start, a file without any high byte tells chardet nothing new.
+    examined = 4096 if data.isascii() else len(data)
+    encoding = encoding or chardet.detect(data, max_bytes=examined, include_encodings=CANDIDATES)["encoding"]
     if encoding is None:
         raise ValueError("The file is damaged, or is not a spreadsheet, CSV, JSON, PDF, Word or text file.")
     encoding = codecs.lookup(encoding).name
     try:
-        data = data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
+        text = data.decode(encoding)
+        data = data if encoding in ("ascii", "utf-8") else text.encode()
     except UnicodeError:
         raise ValueError(f"The file is damaged, or its encoding is not {encoding}. Choose another encoding.") from None
     # PostgreSQL cannot store NUL, and old systems end a file with Ctrl-Z.

@@ -68,7 +68,7 @@ def regularity(data: bytes, delimiter: str) -> float:
     """From 0 to 1: how far the delimiter cuts the first lines into the same number of fields."""
     rows = [row for _, row in islice(_records(_head(data), delimiter), 200) if any(row)]
     # A quotation mark left at the edge of a field shows that the line was cut in the wrong place.
-    clean = [row for row in rows if not any(re.search(r'[;\t|,]"|"[;\t|,]', field) for field in row)]
+    clean = [row for row in rows if not re.search(r'[;\t|,]"|"[;\t|,]', "\n".join(row))]
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return 0

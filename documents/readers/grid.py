@@ -15,7 +15,7 @@ LOOK_ALIKES = dict(zip("０１２３４５６７８９．，－／\u00a0\u202f",
     "\u200b": "",
     "\ufeff": "",
 }
-UNTIDY = rf"^\s|\s$|^$|[\u0300-\u036f{''.join(LOOK_ALIKES)}]"
+RESPELT = rf"[\u0300-\u036f{''.join(LOOK_ALIKES)}]"
 Row = Sequence[str | None]
 
 
@@ -47,10 +47,17 @@ def frame_of(rows: Sequence[Row], lines: Sequence[int]) -> pl.DataFrame:
 
 def trimmed(cells: pl.DataFrame) -> pl.DataFrame:
     """Without padding, and with one spelling for what looks the same, so that equal values compare as equal."""
-    untidy = cells.lazy().select(pl.col(pl.String).str.contains(UNTIDY).any()).collect()
-    text = pl.col([name for name in untidy.columns if untidy[name].item()])
-    tidy = text.str.normalize("NFC").str.replace_many(LOOK_ALIKES).str.strip_chars().replace("", None)
-    return cells.lazy().with_columns(tidy).collect()
+    text, size = pl.col(pl.String), pl.col(pl.String).str.len_bytes()
+    foreign = _columns_where(cells, text.str.len_chars() != size)
+    respelt = _columns_where(cells.select(foreign), text.str.contains(RESPELT))
+    cells = cells.with_columns(pl.col(respelt).str.normalize("NFC").str.replace_many(LOOK_ALIKES))
+    padded = _columns_where(cells, (text.str.strip_chars().str.len_bytes() != size) | (size == 0))
+    return cells.with_columns(pl.col(padded).str.strip_chars().replace("", None))
+
+
+def _columns_where(cells: pl.DataFrame, test: pl.Expr) -> list[str]:
+    """Looking is cheaper than rewriting, and most columns need nothing."""
+    return [found.name for found in cells.lazy().select(test.any()).collect() if found.item()]
 
 
 def spread(values: pl.Series, size: int) -> pl.Series:

@@ -105,7 +105,7 @@ def numbered(cells: pl.DataFrame) -> Lines:
 def find_header(grid: Grid, line: int | None) -> Header:
     cells = grid.cells.filter(pl.col(LINE) >= line) if line else grid.cells
     lines = [(number, row) for number, row in numbered(cells.head(HEAD_LINES * 10)) if filled(row)][:HEAD_LINES]
-    later = numbered(cells[spread(pl.int_range(HEAD_LINES, max(len(cells), HEAD_LINES), eager=True), HEAD_LINES)])
+    later = numbered(cells[spread(pl.int_range(HEAD_LINES, max(len(cells), HEAD_LINES), eager=True), 60)])
     lines = lines if line is not None else _after_cover(lines)
     rows = [row for _, row in lines + later if filled(row)]
     if line is not None:

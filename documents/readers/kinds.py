@@ -13,7 +13,7 @@ from documents.readers.grid import spread
 from documents.readers.numbers import holds_all, holds_any, number_affix
 
 Kind = Literal["text", "number", "date", "boolean", "missing"]
-SAMPLE = 400
+SAMPLE = 200
 # Leading zeros, or more digits than a spreadsheet keeps.
 IDENTIFYING_DIGITS = r"^(?:0[0-9]+|[0-9]{16,}|\+[0-9]{10,}|[0-9](?:[.,][0-9]+)?E\+1[1-9])$"
 

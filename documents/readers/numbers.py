@@ -13,6 +13,8 @@ from babel.core import get_global
 from documents.readers.options import Mark
 
 MAX_SCALE = 18
+# Of the 38 digits that a decimal holds, this leaves room to add up every row.
+MAX_DIGITS = 31
 # These patterns are shared by Python and polars.
 GAPS = " '’`´\u00a0\u202f\u2009"
 DIGITS = rf"[.,]?[0-9](?:[0-9.,{GAPS}]*[0-9])?"
@@ -153,8 +155,12 @@ class Numbers:
     def values(self, mark: Mark, negative_side: str = "debit") -> pl.Series:
         """Exact decimals, null where a cell cannot be read."""
         text = self._pointed(mark)
-        fraction = text.to_frame().select((pl.first().str.len_bytes() - pl.first().str.find(".", literal=True)).max())
-        values = text.cast(pl.Decimal(38, min((fraction.item() or 1) - 1, MAX_SCALE)), strict=False)
+        size = pl.first().str.len_bytes()
+        sizes = text.to_frame().select(all=size.max(), fraction=(size - pl.first().str.find(".", literal=True)).max())
+        scale = min((sizes["fraction"][0] or 1) - 1, MAX_SCALE)
+        if (sizes["all"][0] or 0) + scale > MAX_DIGITS:
+            text = text.set(text.cast(pl.Decimal(MAX_DIGITS, scale), strict=False).is_null(), None)
+        values = text.cast(pl.Decimal(38, scale), strict=False)
         negative = [affix for affix, is_ in self.meanings.items() if is_.negative or is_.side == negative_side]
         if self.affixes is None or not negative:
             return values

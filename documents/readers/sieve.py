@@ -196,7 +196,7 @@ class Sieve:
         is_under_header = suspect.index == 0 and self.header.cells and not has_value(row) and self.shape.tally(row)[1]
         if is_under_header and (not suspect.labels or self._is_other_header(row)):
             return "A second line of headings."
-        if not (self._is_other_header(row) and suspect.index < self.tail and 2 * filled(row) > self.shape.typical):
+        if not (self._is_other_header(row) and 0 < suspect.index < self.tail and 2 * filled(row) > self.shape.typical):
             return None
         choices: dict[str, dict[str, object]] = {
             "The table above it": {"last_row": line - 1},

@@ -35,7 +35,7 @@ def run_heavy(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs
 
 
 def warm_up() -> None:
-    run_heavy(_load, "polars")
+    run_heavy(_load, settings.HEAVY_FIRST_IMPORT)
 
 
 @functools.cache

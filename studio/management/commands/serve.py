@@ -23,7 +23,13 @@ class Command(BaseCommand):
         call_command("migrate", verbosity=0, skip_checks=True)
         try:
             server = waitress.create_server(
-                get_wsgi_application(), host=host, port=port, threads=settings.WEB_THREADS, connection_limit=500
+                get_wsgi_application(),
+                host=host,
+                port=port,
+                threads=settings.WEB_THREADS,
+                connection_limit=500,
+                # Large uploads arrive several times faster than with the default of 8 KB.
+                recv_bytes=2**18,
             )
         except OSError as error:
             raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from error
