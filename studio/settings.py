@@ -20,7 +20,10 @@ DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 DEBUG = False
 SECRET_KEY = env.str("STUDIO_SECRET_KEY", "") or stored_key(DATA_DIR / "secret_key")
 # The first key encrypts; all of them decrypt.
-ENCRYPTION_KEYS = env.list("STUDIO_ENCRYPTION_KEYS", default=[]) or stored_key(DATA_DIR / "encryption_keys").split()
+ENCRYPTION_KEYS = env.list("STUDIO_ENCRYPTION_KEYS", default=[])
+ENCRYPTION_KEY_FILE = DATA_DIR / "encryption_keys"
+if not ENCRYPTION_KEYS:
+    stored_key(ENCRYPTION_KEY_FILE)
 ALLOWED_HOSTS = env.list("STUDIO_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 
 # The address at which people reach the studio, such as https://studio.example.com.
@@ -195,5 +198,10 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": env.str("STUDIO_LOG_LEVEL", "WARNING")},
-    "loggers": {"django.request": {"level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
+    "loggers": {
+        "django.request": {"level": "ERROR"},
+        "waitress.queue": {"level": "ERROR"},
+        # These quote what other systems answer, which may echo a secret. The MCP SDK names one logger "client".
+        **{name: {"level": "CRITICAL"} for name in ("httpcore", "httpx2", "mcp", "client")},
+    },
 }

@@ -13,5 +13,6 @@ urlpatterns = [
     path("", include(connections_pages)),
     path("", include("documents.urls")),
     path("", include("tables.urls")),
+    path("", include("runs.tools.urls")),
     path("", include("runs.urls")),
 ]

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from runs.actions import builtin, case, http, matcher, read_document, table_query, table_write
+from runs.actions import builtin, case, http, matcher, mcp, read_document, table_query, table_write
 from runs.actions.base import Effect, Scope
 from runs.engine.plan import ActionSpec
 from runs.models import Action
 from studio.core.orgs.models import Org
 
 STANDARD = {"read_document": read_document, "matcher": matcher}
-DEFINED = {"table_query": table_query, "table_write": table_write, "http": http, "case": case}
+DEFINED = {"table_query": table_query, "table_write": table_write, "http": http, "mcp": mcp, "case": case}
 KINDS = {"builtin": builtin} | STANDARD | DEFINED
 
 
@@ -24,8 +24,8 @@ def action_spec(org: Org, name: str) -> ActionSpec:
 
 
 def spec_of(action: Action) -> ActionSpec:
-    described = {"requires_approval": action.requires_approval} | DEFINED[action.kind].describe(action)
-    return ActionSpec(name=action.name, kind=action.kind, **described)
+    described = DEFINED[action.kind].describe(action)
+    return ActionSpec(name=action.name, kind=action.kind, requires_approval=action.requires_approval, **described)
 
 
 def prepare(spec: ActionSpec, arguments: dict[str, Any], scope: Scope) -> Effect:

@@ -3,6 +3,7 @@ from django.urls import path
 from studio.admin.audit_log import views as audit_log
 from studio.admin.defaults import views as defaults
 from studio.admin.members import views as members
+from studio.admin.secrets import views as secrets
 from studio.admin.skills import views as skills
 
 urlpatterns = [
@@ -17,6 +18,10 @@ urlpatterns = [
     path("skills/<int:skill_id>", skills.skill, name="skill"),
     path("skills/<int:skill_id>/edit", skills.edit_skill, name="edit_skill"),
     path("skills/<int:skill_id>/delete", skills.remove, name="delete_skill"),
+    path("secrets", secrets.secrets, name="secrets"),
+    path("secrets/-/new", secrets.new_secret, name="secret_new"),
+    path("secrets/<slug:name>", secrets.secret, name="secret"),
+    path("secrets/<slug:name>/delete", secrets.remove, name="secret_delete"),
     path("audit", audit_log.audit_log, name="audit_log"),
     path("audit/export", audit_log.export, name="export_audit_log"),
 ]

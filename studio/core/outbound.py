@@ -88,6 +88,11 @@ class Exchange:
     def __exit__(self, *_: object) -> None:
         self._transport.close()
 
+    @property
+    def too_late(self) -> str:
+        seconds = round(self.seconds)
+        return f"The answer did not come within {seconds} second{'s' * (seconds != 1)}."
+
     def open(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> httpx.Response:
         """An answer whose body is still to be read. Only redirects that keep the method are followed."""
         followed = (301, 302, 303, 307, 308) if method in ("GET", "HEAD") else (307, 308)
@@ -142,6 +147,6 @@ class Exchange:
         except httpx.LocalProtocolError:
             raise Refused("A header holds characters that cannot be sent.") from None
         except httpx.TimeoutException:
-            raise AnswerLost(f"The answer did not come within {self.seconds:g} seconds.", status) from None
+            raise AnswerLost(self.too_late, status) from None
         except (httpx.TransportError, zlib.error):
             raise AnswerLost("The connection broke before the whole answer came.", status) from None

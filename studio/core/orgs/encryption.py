@@ -6,13 +6,18 @@ from django.conf import settings
 
 
 def encrypt(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode() if text else ""
+    return cipher(keys()).encrypt(text.encode()).decode() if text else ""
 
 
 def decrypt(token: str) -> str:
-    return _cipher().decrypt(token).decode() if token else ""
+    return cipher(keys()).decrypt(token).decode() if token else ""
 
 
-def _cipher() -> MultiFernet:
-    digests = (hashlib.sha256(key.encode()).digest() for key in settings.ENCRYPTION_KEYS)
+def keys() -> list[str]:
+    """The first encrypts; all of them decrypt. The file is read each time, so that a rotation needs no restart."""
+    return settings.ENCRYPTION_KEYS or settings.ENCRYPTION_KEY_FILE.read_text().split()
+
+
+def cipher(passphrases: list[str]) -> MultiFernet:
+    digests = (hashlib.sha256(key.encode()).digest() for key in passphrases)
     return MultiFernet([Fernet(base64.urlsafe_b64encode(digest)) for digest in digests])
