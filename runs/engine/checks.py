@@ -15,7 +15,7 @@ OUTPUT_FIELDS: dict[str, tuple[str, ...]] = {
     "judging": ("judged", "unjudged", "opinions", "stopped"),
     "approval": DECIDED,
     "form": DECIDED,
-    "resolve_exceptions": (*DECIDED, "decisions", "open"),
+    "resolve_exceptions": (*DECIDED, "decisions", "open", "counts", "open_items"),
     "match": ("matched_groups", "exception_count", "exceptions", "sources", "verdict"),
 }
 # For each name that a reference may start with, the fields that it has; None where only a run can tell.
@@ -35,6 +35,8 @@ def check_references(content: Content) -> None:
             _check(references_in(value), known | ({"item": None} if repeats else {}), f"steps.{index}.{name}")
         if isinstance(step, AgentStep | ResolveStep) and step.over and path_of(step.over)[0] not in matches:
             raise ValidationError({f"steps.{index}.over": "Name an earlier match step, as @name.exceptions."})
+        if isinstance(step, ResolveStep):
+            _check_resolution(step, content.steps[:index], f"steps.{index}")
         if isinstance(step, MatchStep):
             _check_sources(step, documents, f"steps.{index}.sources")
             matches.append(step.name)
@@ -42,7 +44,9 @@ def check_references(content: Content) -> None:
 
 
 def referring_fields(step: AnyStep) -> dict[str, Any]:
-    return step.model_dump(include={"when", "for_each", "objective", "question", "arguments"})
+    return step.model_dump(
+        include={"when", "for_each", "objective", "question", "arguments", "opening_balances", "carry_forward"}
+    )
 
 
 def output_fields(step: AnyStep) -> Collection[str] | None:
@@ -74,3 +78,13 @@ def _check_sources(step: MatchStep, documents: list[str], field: str) -> None:
             if each not in documents if is_reference(each) else not each.startswith(("doc:", "table:")):
                 advice = "Use doc:ID, table:NAME, or @input.NAME for an input that is a document."
                 raise ValidationError({f"{field}.{source}": f"“{each}” is not a source. {advice}"})
+
+
+def _check_resolution(step: ResolveStep, earlier: list[AnyStep], field: str) -> None:
+    match = next(each for each in earlier if isinstance(each, MatchStep) and each.name == path_of(step.over)[0])
+    if step.opening_balances and (len(match.sources) != 2 or set(step.opening_balances) != set(match.sources)):
+        problem = f"Give one for each side of a match of two sources. {match.name} has: {', '.join(match.sources)}."
+        raise ValidationError({f"{field}.opening_balances": problem})
+    first = not any(isinstance(each, ResolveStep) and each.over == step.over for each in earlier)
+    if (step.carry_forward or step.opening_balances) and not first:
+        raise ValidationError({f"{field}.over": "Put balances and carrying forward on the first step over a match."})

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from documents.models import Reading
 from documents.readers.outcome import ROWS_FILE
@@ -17,7 +19,15 @@ from tables.matching.results import MatchResult
 from tables.matching.run import run_match
 from tables.models import Table
 
-Origin = Reading | Table
+
+class Snapshot(NamedTuple):
+    """Rows that are not a whole document or table."""
+
+    origin: str
+    rows: pl.DataFrame
+
+
+Origin = Reading | Table | Snapshot
 
 
 def perform_match(run: Run, name: str, rules: MatchRules, origins: dict[str, list[Origin]]) -> dict[str, Any]:
@@ -60,6 +70,9 @@ def _stored(origin: Origin, folder: str, scratch: Path) -> tuple[str, str]:
         return f"doc:{origin.document_id}", f"{origin.folder}/{ROWS_FILE}"
     # A table goes on changing, so the evidence keeps the rows as they were.
     snapshot = scratch / f"{new_id('table')}.parquet"
+    if isinstance(origin, Snapshot):
+        origin.rows.write_parquet(snapshot)
+        return origin.origin, _save(folder, snapshot)
     write_parquet(origin, snapshot)
     return f"table:{origin.name}", _save(folder, snapshot)
 

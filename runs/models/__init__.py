@@ -1,5 +1,5 @@
 from runs.models.actions import Action, McpServer
-from runs.models.evidence import Match, Opinion
+from runs.models.evidence import Decision, Match, Opinion
 from runs.models.reviews import Comment, Review
 from runs.models.runs import LIVE, Run, Status
 from runs.models.search import RunWord
@@ -9,7 +9,7 @@ from runs.models.steps import Phase, Step
 __all__ = [
     "LIVE",
     "Action",
-    "Call",
+    "Call", "Decision",
     "Comment",
     "Match",
     "McpServer",

@@ -2,6 +2,8 @@ from django.db import models
 
 from runs.models.runs import Run
 from studio.core.fields import OrderedJSONField
+from studio.core.orgs.models import Org, User
+from tables.models import Table
 
 
 class Match(models.Model):
@@ -15,9 +17,21 @@ class Match(models.Model):
     files = OrderedJSONField(help_text="The stored files of the result")
     summary = OrderedJSONField()
 
+    opening = OrderedJSONField(default=dict, help_text="Each source's opening balance, where the case gives them")
+    period = models.DateField(null=True, help_text="The last day of the period, where items are carried forward")
+    account = models.CharField(max_length=200, blank=True)
+    carry_table = models.ForeignKey(Table, models.SET_NULL, null=True, related_name="+")
+    brought = OrderedJSONField(default=list, help_text="The count and money brought forward, by source and currency")
+    carried = models.BooleanField(default=False, help_text="Its open items have been written to the table")
+    report = models.CharField(max_length=200, blank=True, help_text="The stored workbook, written once at sign-off")
+
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_match_of_a_name")]
+
+    @classmethod
+    def of(cls, org: Org) -> models.QuerySet["Match"]:
+        return cls.objects.filter(run__org=org).select_related("run").defer("run__plan")
 
     @property
     def is_empty(self) -> bool:
@@ -37,3 +51,30 @@ class Opinion(models.Model):
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(fields=["match", "exception_id", "run"], name="one_opinion_from_a_run")]
+
+
+class Decision(models.Model):
+    """What a person settled about some open rows. One that is undone stays on record."""
+
+    class Kind(models.TextChoices):
+        MATCH = "match", "Matched"
+        ACCEPT = "accept", "Accepted"
+        REJECT = "reject", "Rejected"
+        CARRY_FORWARD = "carry_forward", "Carried forward"
+        REOPEN = "reopen", "Reopened"
+
+    match = models.ForeignKey(Match, models.CASCADE, related_name="decisions")
+    exception_id = models.CharField(max_length=20, help_text="The exception or, to reopen one, the group")
+    kind = models.CharField(max_length=15, choices=Kind)
+    rows = OrderedJSONField(help_text="The ids of its rows, each as source:position")
+    figures = OrderedJSONField(default=list, help_text="The money, currency and date of each row that it reopens")
+    money = models.CharField(max_length=50, blank=True, help_text="At stake or, in a match, the difference left")
+    currency = models.TextField(blank=True)
+    note = models.TextField(blank=True)
+    by = models.ForeignKey(User, models.PROTECT, related_name="+", db_index=False)
+    at = models.DateTimeField(auto_now_add=True)
+    undone_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    undone_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["id"]

@@ -3,7 +3,9 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date
+from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -72,7 +74,8 @@ class MatchResult:
         leads = self._scan("candidates").filter(pl.col("id").is_in(page["id"].implode())).collect()
         wanted = pl.concat([page["id"], leads.filter("whole")["of"]]).implode()
         held: dict[str, Rows] = defaultdict(self._no_rows)
-        for id, source, row in self._scan("open").filter(pl.col("id").is_in(wanted)).sort("row").collect().iter_rows():
+        members = self._scan("open").filter(pl.col("id").is_in(wanted)).select("id", "source", "row")
+        for id, source, row in members.sort("row").collect().iter_rows():
             held[id][source].append(row)
         offers = defaultdict(list)
         for id, source, row, of, score, whole in leads.iter_rows():
@@ -100,6 +103,22 @@ class MatchResult:
         asked = list(dict.fromkeys(ids))
         known = set(self.index(ids=asked)["id"])
         return [id for id in asked if id not in known]
+
+    def open_rows(self) -> pl.DataFrame:
+        """The id of each open row's exception, with its source, row, money, currency and date."""
+        return self._scan("open").collect()
+
+    def group_rows(self, group: int) -> pl.DataFrame:
+        """The source and row of each member of a matched group."""
+        return pl.concat(
+            self._scan(f"matched-{index}").filter(group=group).select(pl.lit(name).alias("source"), "row")
+            for index, name in enumerate(self.sources)
+        ).collect()
+
+    def show(self, wanted: Sequence[Rows], max_rows: int | None = None) -> list[Item]:
+        """Any sets of rows, each as an exception shows its own."""
+        cells = self._cells(wanted, max_rows)
+        return [_show(self._no_rows() | rows, cells, max_rows) for rows in wanted]
 
     def rows(self, source: str, state: Literal["matched", "open", "excluded"]) -> pl.DataFrame:
         """A source's rows in one state, in file order, with `__line__`, `__origin__` and the state's label."""
@@ -152,5 +171,6 @@ def _show(rows: Rows, cells: dict[tuple[str, int], tuple[Item, Item]], max_rows:
     return {
         "rows": {source: [row for row, _ in each] for source, each in shown.items()},
         "lines": {source: [place for _, place in each] for source, each in shown.items()},
+        "row_ids": {source: [f"{source}:{row}" for row in each[:max_rows]] for source, each in rows.items()},
         "row_counts": {source: len(each) for source, each in rows.items()},
     }

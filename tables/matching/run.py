@@ -9,6 +9,7 @@ import polars as pl
 from documents.readers.cells import jsonable
 from studio.core.content.match import MatchRules
 from tables.matching.exceptions import explain
+from tables.matching.figures import with_figures
 from tables.matching.pairing import Matches, pair_up
 from tables.matching.plan import Plan
 from tables.matching.sources import Files, open_sources
@@ -48,7 +49,7 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
     frames = {
         "groups": matches.groups.drop("currency").sort("group"),
         "exceptions": exceptions.found,
-        "open": exceptions.members,
+        "open": with_figures(plan, exceptions.members),
         "candidates": exceptions.candidates,
         **{f"matched-{index}": members for index, members in enumerate(matches.members.values())},
         **{f"excluded-{index}": rows for index, rows in enumerate(plan.excluded.values())},

@@ -5,13 +5,17 @@ from runs.engine.lookup import filled
 from runs.engine.steps.stage import Stage
 from runs.engine.values import as_list
 from runs.evidence.matches import Origin, origins_of, perform_match, verdict_of
+from runs.exceptions.carrying import bring_forward
 from runs.models import Match
 from studio.core.content.steps import MatchStep
 from tables.models import Table
 
 
 def run_match_step(stage: Stage, step: MatchStep) -> None:
-    fields = perform_match(stage.work.run, step.name, step, origins_of(step, partial(_origins, stage)))
+    origins = origins_of(step, partial(_origins, stage))
+    brought, period = bring_forward(stage.work.run, stage.work.plan, step)
+    origins = {source: held + brought.get(source, []) for source, held in origins.items()}
+    fields = perform_match(stage.work.run, step.name, step, origins) | period
     output = fields["summary"] | {"verdict": verdict_of([Match(**fields)])}
     stage.finish(output, lambda: Match.objects.create(**fields))
 

@@ -10,6 +10,8 @@ from runs.engine.transcript import finished_fields
 from runs.engine.values import MOST_ITEMS
 from runs.engine.work import Work
 from runs.evidence.matches import result_of
+from runs.exceptions.items import decision_items, open_items
+from runs.exceptions.standing import Standing
 from runs.models import Match, Opinion, Review, Step
 from studio.core.content.references import path_of, references_in
 from studio.core.content.steps import AnyStep
@@ -79,6 +81,10 @@ def values_for(work: Work, step: AnyStep) -> dict[str, Any]:
 def _long_list(work: Work, name: str, field: str) -> list[dict[str, Any]] | None:
     if field == "exceptions" and (match := work.run.matches.filter(name=name).first()):
         return result_of(match).exceptions(0, MOST_ITEMS + 1, max_rows=100)
+    over = next((getattr(step, "over", None) for step in work.plan.workflow.steps if step.name == name), None)
+    if field in ("decisions", "open") and over and (match := work.run.matches.filter(name=path_of(over)[0]).first()):
+        listed = decision_items if field == "decisions" else open_items
+        return listed(Standing(match), MOST_ITEMS + 1)
     if field == "opinions":
         step = work.run.steps.get(action=name)
         opinions = Opinion.objects.filter(run__parent__parent=work.run, run__parent__parent_step=step.number)

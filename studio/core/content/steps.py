@@ -79,9 +79,49 @@ class FormStep(Rejectable, RepeatableStep):
     fields: Values = Field(min_length=1, title="Fields")
 
 
+class CarryForward(Strict):
+    """Items left open at sign-off are kept in a table, and join the same match in the next period."""
+
+    table: str = Field(
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]*$",
+        max_length=100,
+        title="Keep open items in the table",
+        description="A new name, such as open_items. The first run makes the table.",
+    )
+    period: str = Field(
+        pattern=r"^(@input\.\w+|\d{4}-\d\d(-\d\d)?)$",
+        title="Last day of the period",
+        description="A date input, such as @input.period_end.",
+    )
+    account: str = Field(
+        "",
+        pattern=r"^(@input\.\w+|[^@]*)$",
+        max_length=200,
+        title="Account",
+        description="Keeps apart the items of several accounts or suppliers, such as @input.account.",
+    )
+
+
 class ResolveStep(Rejectable, BaseStep):
     type: Literal["resolve_exceptions"]
     over: ExceptionsOf = Field(title="Exceptions of", description="Such as @match.exceptions.")
+    opening_balances: dict[Name, Annotated[str, Field(pattern=rf"^({REFERENCE}|-?\d{{1,18}}(\.\d{{1,8}})?)$")]] = Field(
+        {},
+        title="Opening balances",
+        description="For each of two sources, a number or a reference such as @input.bank_opening.",
+    )
+    carry_forward: CarryForward | None = Field(None, title="Carry open items forward")
+
+    @field_validator("opening_balances", mode="before")
+    @classmethod
+    def _as_text(cls, balances: Any) -> Any:
+        return {name: str(value) for name, value in balances.items()} if isinstance(balances, dict) else balances
+
+    @model_validator(mode="after")
+    def _always_closes_the_period(self) -> Self:
+        if self.carry_forward and self.when:
+            raise ValueError("A step that carries items forward also clears them, so it cannot have a condition.")
+        return self
 
 
 AnyStep = MatchStep | AgentStep | ActionStep | ApprovalStep | FormStep | ResolveStep
