@@ -50,7 +50,12 @@ COLUMNS = {
     "item": "text",
 }
 ABOUT = "Items left open at sign-off. Each comes forward until a period clears it. The matcher reads its cells."
-TYPES: dict[str, pl.DataType] = {"Date": pl.Date(), "Datetime": pl.Datetime("us"), "Boolean": pl.Boolean(), "Integer": pl.Int64()}
+TYPES: dict[str, pl.DataType] = {
+    "Date": pl.Date(),
+    "Datetime": pl.Datetime("us"),
+    "Boolean": pl.Boolean(),
+    "Integer": pl.Int64(),
+}
 # Leaves room for a whole row, or for years of notes, in one cell of a table.
 LONGEST_CELL, LONGEST_NOTES = 2000, 30_000
 
@@ -79,7 +84,9 @@ def bring_forward(run: Run, plan: Plan, step: MatchStep) -> tuple[dict[str, list
     for (source, types), alike in items.partition_by("source", "types", as_dict=True).items():
         brought[source].append(Snapshot(f"table:{table.name}", _as_they_were(alike, types, period)))
     sums = items.group_by("source", pl.col("currency").fill_null(""), maintain_order=True)
-    return dict(brought), fields | {"brought": sums.agg(count=pl.len(), money=pl.sum("amount").cast(pl.String)).to_dicts()}
+    return dict(brought), fields | {
+        "brought": sums.agg(count=pl.len(), money=pl.sum("amount").cast(pl.String)).to_dicts()
+    }
 
 
 class Closing:
@@ -165,7 +172,9 @@ def superseded_by(match: Match) -> date | None:
 
 
 def _same_book(match: Match) -> QuerySet[Match]:
-    return Match.objects.filter(carry_table=match.carry_table_id, carry_table__isnull=False, account__iexact=match.account)
+    return Match.objects.filter(
+        carry_table=match.carry_table_id, carry_table__isnull=False, account__iexact=match.account
+    )
 
 
 def _require_earlier_closed(run: Run, match: Match) -> None:
@@ -237,7 +246,13 @@ def _typed(name: str, values: list[Any], kind: str) -> pl.Series:
 
 
 def _type_name(kind: pl.DataType) -> str:
-    return f"Decimal{kind.scale}" if isinstance(kind, pl.Decimal) else "Integer" if kind.is_integer() else type(kind).__name__
+    return (
+        f"Decimal{kind.scale}"
+        if isinstance(kind, pl.Decimal)
+        else "Integer"
+        if kind.is_integer()
+        else type(kind).__name__
+    )
 
 
 def _was_brought(item: Item) -> bool:

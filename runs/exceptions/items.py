@@ -22,7 +22,9 @@ def exception_items(standing: Standing, chosen: pl.DataFrame, max_rows: int | No
     ids = chosen["id"].to_list()
     found = {each["id"]: each for each in standing.result.exceptions(0, len(ids), ids=ids, max_rows=max_rows)}
     reopened = [standing.reopened[id] for id in ids if id not in found]
-    for each, shown in zip(reopened, standing.result.show([positions(d.rows) for d in reopened], max_rows), strict=True):
+    for each, shown in zip(
+        reopened, standing.result.show([positions(d.rows) for d in reopened], max_rows), strict=True
+    ):
         found[each.exception_id] = shown | {"differences": [], "candidates": []}
     rows = standing.rows.filter(pl.col("id").is_in(ids))
     made = {each.pk: each for each in with_people(standing.match).filter(pk__in=set(rows["decision"].drop_nulls()))}
@@ -84,7 +86,9 @@ def row_items(standing: Standing, rows: pl.DataFrame) -> list[Item]:
     """Some of `standing.rows`, with their cells, ages and notes."""
     notes = dict(standing.match.decisions.filter(undone_at=None).exclude(note="").values_list("pk", "note"))
     items = []
-    for line, (cells, place) in zip(rows.iter_rows(named=True), _cells(standing, rows["row_id"].to_list()), strict=True):
+    for line, (cells, place) in zip(
+        rows.iter_rows(named=True), _cells(standing, rows["row_id"].to_list()), strict=True
+    ):
         since = line["date"] or (cells.get(FIRST_PERIOD) and date.fromisoformat(cells[FIRST_PERIOD]))
         items.append(
             {

@@ -1,14 +1,14 @@
 """The proof that totals tie, and that two sides come to one figure."""
 
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from runs.exceptions.standing import Standing
 
-ZERO = Decimal("0.00")
+ZERO, EXACT = Decimal("0.00"), Context(prec=80)
 PARTS = {
     "by_rules": "Matched by rules",
     "matched": "Matched by people",
@@ -94,14 +94,18 @@ class Proof:
         found = dict(rows.group_by("state").agg(measure).rows())
         found |= {"by_rules": Decimal(line["matched"]) - reopened, "excluded": line["excluded"]}
         total = Decimal(line["total"])
-        return Tally(source, unit, total, {part: Decimal(found.get(part, 0)) + total * 0 + 0 for part in PARTS})
+        return Tally(
+            source, unit, total, {part: Decimal(found.get(part, 0)).quantize(total, context=EXACT) for part in PARTS}
+        )
 
     def _bridges(self) -> list[Bridge]:
         sources = self.standing.sources
         if len(sources) != 2 or not (self.money or self.match.opening):
             return []
         # A side with no rows has no totals, yet it may well have a balance.
-        if any(source not in self.standing.priced and self.match.summary["sources"][source]["rows"] for source in sources):
+        if any(
+            source not in self.standing.priced and self.match.summary["sources"][source]["rows"] for source in sources
+        ):
             return []
         currencies = sorted({tally.unit for tally in self.money} - {""})
         if len(currencies) <= 1:

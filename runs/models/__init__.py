@@ -9,8 +9,9 @@ from runs.models.steps import Phase, Step
 __all__ = [
     "LIVE",
     "Action",
-    "Call", "Decision",
+    "Call",
     "Comment",
+    "Decision",
     "Match",
     "McpServer",
     "Month",

@@ -14,7 +14,9 @@ MOST_LISTED = 50_000
 Listed = Literal["matched", "excluded"]
 
 
-def write_workbook(sheets: dict[str, pl.DataFrame], folder: Path, files: Files, reopened: list[str], path: Path) -> None:
+def write_workbook(
+    sheets: dict[str, pl.DataFrame], folder: Path, files: Files, reopened: list[str], path: Path
+) -> None:
     """The given sheets, then each source's matched and excluded rows."""
     result = MatchResult(folder, files)
     for source, counts in result.summary["sources"].items():
@@ -30,6 +32,10 @@ def write_rows(folder: Path, files: Files, source: str, state: Listed, reopened:
 
 def _listed(result: MatchResult, source: str, state: Listed, reopened: list[str]) -> pl.DataFrame:
     rows = result.rows(source, state).filter(~pl.col(LABELS[state]).is_in(reopened))
-    names = {LABELS[state]: "Match group" if state == "matched" else "Excluded because", ORIGIN: "Read from", LINE: "At line"}
+    names = {
+        LABELS[state]: "Match group" if state == "matched" else "Excluded because",
+        ORIGIN: "Read from",
+        LINE: "At line",
+    }
     rows = rows.select(*names, pl.exclude(*names))
     return rows.rename({ours: name for ours, name in names.items() if name not in rows.columns})

@@ -54,5 +54,7 @@ def _question(standing: Standing) -> str:
 
 def _opening_balances(stage: Stage, step: ResolveStep) -> dict[str, str]:
     """Empty unless both were given, since they may come from optional inputs."""
-    given = {source: parse_cell(filled(held, stage.values), "decimal") for source, held in step.opening_balances.items()}
+    given = {
+        source: parse_cell(filled(held, stage.values), "decimal") for source, held in step.opening_balances.items()
+    }
     return {} if None in given.values() else {source: f"{value:f}" for source, value in given.items()}
