@@ -2,10 +2,12 @@ from datetime import datetime
 from typing import Any, Literal
 
 from django.shortcuts import get_object_or_404
-from ninja import Query, Router, Schema
+from ninja import Query, Router, Schema, Status
+from pydantic import Field
 
-from runs.models import Review
+from runs.models import Comment, Review
 from runs.reviews.deciding import decide
+from runs.reviews.queue import ReviewFilter, add_comment, assign, claim, find_reviews
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.api.paging import Listing, Window, listing
 from studio.core.content.base import Strict
@@ -30,6 +32,14 @@ class ReviewOut(Schema):
     decided: datetime | None
     self_approved: bool
     created: datetime
+    trial: bool
+    assignee: str | None
+    deadline: datetime | None
+    overdue: bool
+
+    @staticmethod
+    def resolve_assignee(review: Review) -> str | None:
+        return review.assignee.user.email if review.assignee else None
 
     @staticmethod
     def resolve_arguments_schema(review: Review) -> Any:
@@ -41,20 +51,38 @@ class ReviewOut(Schema):
 
 
 class Decision(Strict):
-    decision: Literal["answer", "approve", "reject", "happened", "retry", "skip"]
+    decision: Literal["answer", "approve", "reject", "happened", "retry", "skip", "resume"]
     text: str | None = None
     arguments: dict[str, Any] | None = None
 
 
+class Assignment(Strict):
+    assignee: str | None = Field(description="A reviewer's email address, or null for nobody")
+
+
+class NewComment(Strict):
+    text: str
+
+
+class CommentOut(Schema):
+    id: int
+    author: str
+    text: str
+    created: datetime
+
+    @staticmethod
+    def resolve_author(comment: Comment) -> str:
+        return comment.author.email
+
+
 @router.get("/reviews", response=Listing[ReviewOut])
 def list_reviews(
-    request: ApiRequest, window: Query[Window], run: str | None = None, status: Review.Status = Review.Status.OPEN
+    request: ApiRequest, window: Query[Window], wanted: Query[ReviewFilter], run: str | None = None
 ) -> dict[str, Any]:
-    """Oldest first. With `run`, those of that run and the runs under it."""
-    reviews = request.auth.org.reviews.filter(status=status).select_related("decided_by")
-    if run:
-        reviews = reviews.filter(run__in=get_object_or_404(request.auth.org.runs.defer("plan"), pk=run).subtree())
-    return listing(reviews, window)
+    """Oldest first; of those decided, the latest. With `run`, those of that run and the runs under it."""
+    tree = get_object_or_404(request.auth.org.runs.defer("plan"), pk=run).subtree() if run else None
+    reviews = find_reviews(request.auth, wanted, None if tree is None else Review.objects.filter(run__in=tree))
+    return listing(reviews.select_related("decided_by", "assignee__user").defer("preview"), window)
 
 
 @router.get("/reviews/{review_id}", response=ReviewOut)
@@ -69,3 +97,29 @@ def answer_review(request: ApiRequest, review_id: str, body: Decision) -> Review
     decide(request.auth, review, body.decision, body.text or "", body.arguments)
     review.refresh_from_db()
     return review
+
+
+@router.post("/reviews/{review_id}/claim", response=ReviewOut, auth=needs("review"))
+def claim_review(request: ApiRequest, review_id: str) -> Review:
+    """Answers 409 if someone else has it."""
+    review = get_review(request, review_id)
+    claim(request.auth, review)
+    return review
+
+
+@router.post("/reviews/{review_id}/assign", response=ReviewOut, auth=needs("review"))
+def assign_review(request: ApiRequest, review_id: str, body: Assignment) -> Review:
+    review = get_review(request, review_id)
+    assign(request.auth, review, body.assignee)
+    return review
+
+
+@router.get("/reviews/{review_id}/comments", response=Listing[CommentOut])
+def list_comments(request: ApiRequest, review_id: str, window: Query[Window]) -> dict[str, Any]:
+    return listing(get_review(request, review_id).comments.select_related("author"), window)
+
+
+@router.post("/reviews/{review_id}/comments", response={201: CommentOut}, auth=needs("cancel"))
+def create_comment(request: ApiRequest, review_id: str, body: NewComment) -> Status[Comment]:
+    """For colleagues. No model sees it."""
+    return Status(201, add_comment(request.auth, get_review(request, review_id), body.text))

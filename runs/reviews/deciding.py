@@ -7,18 +7,19 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from runs.actions.base import Scope
+from runs.actions.base import Effect, Scope
 from runs.actions.kinds import prepare
 from runs.engine.acting import REFUSALS, UNKNOWN_OUTCOME_CHOICES
 from runs.engine.plan import Plan
 from runs.engine.tree import stir
 from runs.engine.values import checked_values
 from runs.models import Review, Run, Status, Step
-from studio.core.content.steps import ActionStep, FormStep
+from studio.core.content.steps import ActionStep, AnyStep, FormStep
 from studio.core.errors import Conflict, sentence
 from studio.core.jobs.dispatch import wake
 from studio.core.orgs.models import Member, audit
 from studio.core.orgs.models.members import ROLES_WITH
+from studio.core.text import storable
 
 Kind = Review.Kind
 LONGEST_TEXT = 10_000
@@ -41,6 +42,8 @@ def decide(
     require_open(review)
     if review.kind == Kind.UNKNOWN_OUTCOME and decision == "answer":
         decision = text.strip().lower()
+    if decision == "resume":
+        return resume(member, review.run, text, review)
     if decision not in DECISIONS[review.kind]:
         raise ValidationError({"decision": f"Decide this with one of: {', '.join(DECISIONS[review.kind])}."})
     decision, text = DECISIONS[review.kind][decision], checked_text(text, "text")
@@ -52,15 +55,18 @@ def decide(
     with transaction.atomic():
         review.run.lock_tree()
         record(member, review, decision, text, decided_arguments=decided_arguments, self_approved=self_approved)
+    return None
 
 
-def resume(member: Member, run: Run, instructions: str) -> None:
+def resume(member: Member, run: Run, instructions: str, only: Review | None = None) -> None:
     """Gives new instructions to each agent in the tree that waits for a person. It approves nothing."""
     require_decider(member, run)
     text = checked_text(instructions, "instructions") or "Carry on."
     with transaction.atomic():
         run.lock_tree()
-        answerable = list(resumable(run).select_related("run"))
+        answerable = list(resumable(run).filter(**{"pk": only.pk} if only else {}).select_related("run"))
+        if only and not answerable:
+            require_open(only.row().get())
         if not answerable:
             waiting = open_reviews(run).exists()
             raise Conflict("The run waits for a decision on its review." if waiting else "The run is not paused.")
@@ -123,7 +129,22 @@ def require_open(review: Review) -> None:
 def checked_text(text: str, field: str) -> str:
     if len(text) > LONGEST_TEXT:
         raise ValidationError({field: f"Keep it within {LONGEST_TEXT:,} characters."})
-    return text.strip()
+    return str(storable(text)).strip()
+
+
+def workflow_step_of(review: Review) -> AnyStep | None:
+    plan = Plan.model_validate(review.run.plan)
+    return plan.workflow.steps[review.step.iteration - 1] if plan.kind == "workflow" else None
+
+
+def effect_with(review: Review, arguments: dict[str, Any]) -> Effect:
+    """What the action that waits would do with other arguments."""
+    plan, step = Plan.model_validate(review.run.plan), workflow_step_of(review)
+    spec = plan.actions[step.action if isinstance(step, ActionStep) else review.step.action]
+    try:
+        return prepare(spec, arguments, Scope(review.run, plan, review.step))
+    except REFUSALS as error:
+        raise ValidationError({"arguments": sentence(error)}) from error
 
 
 def _checked_arguments(review: Review, arguments: dict[str, Any] | None) -> dict[str, Any] | None:
@@ -131,15 +152,9 @@ def _checked_arguments(review: Review, arguments: dict[str, Any] | None) -> dict
         if arguments:
             raise ValidationError({"arguments": "This review takes no arguments."})
         return None
-    plan = Plan.model_validate(review.run.plan)
-    step = plan.workflow.steps[review.step.iteration - 1] if plan.kind == "workflow" else None
-    if isinstance(step, FormStep):
+    if isinstance(step := workflow_step_of(review), FormStep):
         return checked_values(step.fields, arguments or {}, "arguments")
     if arguments is None:
         return dict(review.arguments)
-    try:
-        spec = plan.actions[step.action if isinstance(step, ActionStep) else review.step.action]
-        prepare(spec, arguments, Scope(review.run, plan, review.step))
-    except REFUSALS as error:
-        raise ValidationError({"arguments": sentence(error)}) from error
+    effect_with(review, arguments)
     return arguments

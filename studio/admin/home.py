@@ -7,8 +7,9 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
-from runs.models import Review, Run
+from runs.models import Run
 from runs.models.runs import LIVE, Status
+from runs.reviews.queue import ReviewFilter, find_reviews
 from runs.spend.months import month_totals
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.orgs.models import Member
@@ -37,14 +38,14 @@ def home(request: PageRequest) -> HttpResponse:
     last_runs = runs.filter(created__gte=timezone.now() - timedelta(days=7)).values("pk")[:COUNTED]
     # Not from `runs`: SQLite would then walk every run of the organization rather than look these up.
     stopped = Run.objects.filter(pk__in=last_runs, status__in=STOPPED_SHORT, trial=False)
-    reviews = Review.objects.filter(org=org, status=Review.Status.OPEN).order_by("created")
+    reviews = find_reviews(request.member, ReviewFilter())
     spent, _ = month_totals(org)
     context = {
         "steps": _first_steps(request.member, launched=bool(recent)),
         "recent": recent,
         "stopped": stopped.only(*LISTED).order_by("-created")[:SHOWN],
         "stopped_count": stopped.count(),
-        "reviews": reviews.select_related("run").only("kind", "question", "created", "run__title")[:SHOWN],
+        "reviews": reviews.select_related("run").only("org", "kind", "question", "created", "run__title")[:SHOWN],
         "review_count": reviews[:COUNTED].count(),
         "counted": COUNTED,
         "month": gauge(spent, org.monthly_cap_nano, "nano"),

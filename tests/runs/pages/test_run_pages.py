@@ -1,4 +1,3 @@
-import html
 import re
 
 import pytest
@@ -13,16 +12,6 @@ WRITE = call("log_finding", rows=[{"ref": "A", "amount": 500}])
 
 def note(number):
     return call("__log_progress__", message=f"Note {number}")
-
-
-@pytest.fixture
-def seen(signed_in, owner):
-    def text_at(path, member=owner, status=200):
-        response = signed_in(member).get(path)
-        assert response.status_code == status
-        return html.unescape(response.content.decode())
-
-    return text_at
 
 
 def poll_of(page):

@@ -29,7 +29,7 @@ class SchemaForm(Form):
     `hints(path, schema, value)` may return another schema for a place. Besides JSON Schema's keywords it can use
     x-options [(value, label)], x-labels, x-suggestions, x-placeholder, x-attrs, x-also (a pattern for text that is
     accepted in place of a typed value), x-first (the properties that are not folded away), x-more, x-noun, x-new,
-    x-key and x-value.
+    x-start (the number of the first row), x-key and x-value.
     """
 
     template_name = "schema_forms/form.html"

@@ -194,7 +194,7 @@ class Rows(Node):
         noun = self.schema.get("x-noun") or self.label
         for index, item in enumerate(self.items[:MOST_ROWS_SHOWN]):
             place = (*self.path, index)
-            label = f"{noun[:1].upper()}{noun[1:]} {index + 1}"
+            label = f"{noun[:1].upper()}{noun[1:]} {index + self.schema.get('x-start', 1)}"
             self.children[index] = self.source.node(
                 self.schema.get("items"), item, place, self._name(index), True, label
             )
