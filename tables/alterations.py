@@ -16,10 +16,10 @@ from tables import storage
 from tables.columns import LINE, Column, Definition
 from tables.definitions import new_column, refuse_if_a_case_names, save_named
 from tables.encoding import stored_cells, stored_keys, typed_cells
+from tables.expressions import Cell
 from tables.frames import stored_frames
 from tables.intake import Intake, check, from_frame, plain_series
 from tables.models import Change, Table
-from tables.queries import Cell
 from tables.upkeep import discard, expiry
 from tables.writes import finish, scales_of, widen
 
@@ -174,8 +174,7 @@ def _check_unchanged(alteration: Alteration, table: Table, change: Change) -> No
     rows_changed = table.version != alteration.before.version
     # A plan made for an empty table has tried no rows.
     rows_matter = alteration.intake or alteration.losses or not alteration.before.row_count
-    held = Change.objects.select_for_update().filter(pk=change.pk, state=Change.State.STAGING).first()
-    if table.layout != alteration.before.layout or (rows_changed and rows_matter) or not held:
+    if table.layout != alteration.before.layout or (rows_changed and rows_matter) or not storage.still_staging(change):
         raise Conflict(OVERTAKEN)
 
 

@@ -1,5 +1,6 @@
 """Creating and deleting tables."""
 
+import functools
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -60,8 +61,8 @@ def delete_table(member: Member, table: Table) -> None:
         small = changes.alias(size=F("inserted") + F("updated") + F("deleted")).filter(
             size__lte=SMALL, state=Change.State.DONE
         )
-        reports = list(table.imports.exclude(report="").values_list("report", flat=True))
-        transaction.on_commit(lambda: [default_storage.delete(report) for report in reports], robust=True)
+        for report in table.imports.exclude(report="").values_list("report", flat=True):
+            transaction.on_commit(functools.partial(default_storage.delete, report))
         audit(member, "table.deleted", table, rows=table.row_count)
         try:
             table.delete()

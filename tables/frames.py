@@ -34,7 +34,7 @@ def write_parquet(table: Table, path: Path | str, query: Query | None = None) ->
     table = Table.objects.get(pk=table.pk)
     columns = list(table.fields.values())
     with scratch_folder() as folder:
-        parts = []
+        parts: list[Path] = []
         for frame in stored_frames(selected(table, query or Query()), columns):
             parts.append(folder / f"{len(parts)}.parquet")
             frame.write_parquet(parts[-1], compression="lz4", statistics=False)

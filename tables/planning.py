@@ -1,20 +1,17 @@
 """Setting incoming rows against the rows that a table has: which are new, and which replace one."""
 
-import json
 from collections.abc import Sequence
 
 import polars as pl
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from tables.columns import LINE
 from tables.encoding import stored_cells, stored_keys
 from tables.intake import Intake, key_text
 from tables.models import HIDDEN, Change, PastRow, Row, Table
-from tables.storage import added, append, batches, blocks_between, blocks_of, live
+from tables.storage import added, append, batches, blocks_between, blocks_of, live, with_keys
 
 EXISTING = pl.Schema({"key": pl.String, "number": pl.Int64, "revision": pl.Int64, "old": pl.String})
-REVISIONS = ("number", "revision", "key", "data")
 
 
 def existing_rows(table: Table, keys: Sequence[str]) -> pl.DataFrame:
@@ -50,30 +47,20 @@ def paired(table: Table, intake: Intake, operation: str) -> Intake:
 
 def revisions(table: Table, pairs: Intake) -> pl.DataFrame:
     """What to store for paired rows. A new row has no number yet, and a row that would not change is left out."""
-    columns = [column for column in table.fields.values() if column.id in pairs.cells.columns]
-    rows = pairs.cells.select(
-        LINE,
-        "number",
-        "key",
-        "old",
-        revision=pl.col("revision").fill_null(0) + 1,
-        data=pl.struct(stored_cells(column).alias(column.id) for column in columns).struct.json_encode(),
-    )
-    if rows["number"].null_count() == rows.height:
-        return rows.select(REVISIONS)
-    replacing = rows.filter(pl.col("number").is_not_null() & (pl.col("old") != pl.col("data")))
-    merged = [
-        _merged(old, new, pairs.given[line] if pairs.given else None)
-        for line, old, new in replacing.select(LINE, "old", "data").iter_rows()
-    ]
-    replacing = replacing.with_columns(data=pl.Series(merged, dtype=pl.String)).drop_nulls("data")
-    return pl.concat([replacing, rows.filter(pl.col("number").is_null())]).select(REVISIONS)
-
-
-def _merged(old: str, new: str, given: frozenset[str] | None) -> str | None:
-    before, cells = json.loads(old), json.loads(new)
-    changed = {name: cells[name] for name in given or cells if before.get(name) != cells[name]}
-    return json.dumps(before | changed, ensure_ascii=False, separators=(",", ":")) if changed else None
+    columns = list(table.fields.values())
+    cells = {column.id: stored_cells(column) for column in columns if column.id in pairs.cells.columns}
+    rows = pairs.cells.lazy()
+    if pairs.cells["number"].null_count() < pairs.cells.height:
+        rows = rows.with_columns(pl.col("old").str.json_decode(pl.Struct({c.id: pl.String for c in columns})))
+        old = {column.id: pl.col("old").struct.field(column.id) for column in columns}
+        cells = {
+            c.id: pl.when(pairs.mentions(c)).then(cells[c.id]).otherwise(old[c.id]) if c.id in cells else old[c.id]
+            for c in columns
+        }
+        changed = pl.any_horizontal(cells[name].ne_missing(old[name]) for name in old)
+        rows = rows.filter(pl.col("number").is_null() | changed)
+    revision, data = pl.col("revision").fill_null(0) + 1, pl.struct(**cells).struct.json_encode()
+    return rows.select("number", "key", revision=revision, data=data).collect()
 
 
 def store(table: Table, change: Change, rows: pl.DataFrame) -> None:
@@ -97,7 +84,7 @@ def keys_changed_since(table: Table, version: int) -> list[str]:
         for part in batches(ids):
             keys |= set(model.objects.filter(change__in=part).values_list("key", flat=True))
         # An edit may have given a row another key, and so freed the one that it had.
-        edited = model.objects.filter(change__in=edits).values("number")
+        edited: Any = model.objects.filter(change__in=edits).values("number")
         keys |= set(PastRow.objects.filter(table=table, number__in=edited).values_list("key", flat=True))
     return [key for key in keys if key]
 
@@ -105,7 +92,7 @@ def keys_changed_since(table: Table, version: int) -> list[str]:
 def unstage(change: Change, keys: Sequence[str]) -> None:
     """Takes back what the change staged under these keys."""
     for part in batches(keys):
-        staged = list(Row.objects.filter(key__in=part).values_list("pk", "change", "number", "revision"))
+        staged = list(with_keys(part).values_list("pk", "change", "number", "revision"))
         ours = [(pk, number, revision) for pk, owner, number, revision in staged if owner == change.pk]
         new = [number for _, number, revision in ours if revision == 1]
         change.blocks = added(change.blocks, blocks_of(new, -1))

@@ -1,6 +1,7 @@
 """The shared row table: which revisions are visible, and how they are added and retired."""
 
 import contextlib
+import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -31,8 +32,30 @@ _VISIBLE = f"tables_row.change_id NOT IN ({_HIDDEN}) AND CASE WHEN {_SETTLING} T
 
 def live(table: Table, keys: Sequence[str] | None = None) -> QuerySet[Row]:
     """The table's rows as readers see them; only those of these stored keys, if any are given."""
-    rows = Row.objects.filter(table=table) if keys is None else Row.objects.filter(key__in=keys)
+    rows = Row.objects.filter(table=table) if keys is None else with_keys(keys)
     return rows.filter(RawSQL(_VISIBLE, [table.pk] * 3, BooleanField()))
+
+
+def with_keys(keys: Sequence[str]) -> QuerySet[Row]:
+    """The keys travel as one parameter. A long list is slow to build, and tempts PostgreSQL into a full scan."""
+    each = "json_array_elements_text(%s::json)" if connection.vendor == "postgresql" else "json_each(%s)"
+    among = RawSQL(f'tables_row."key" IN (SELECT value FROM {each})', [json.dumps(keys)], BooleanField())
+    return Row.objects.filter(among, key__isnull=False)
+
+
+@contextlib.contextmanager
+def roomy_cache() -> Iterator[None]:
+    """SQLite's own 2 MB would make a large write read and spill the same index pages over and over."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute("PRAGMA cache_size = -131072")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA cache_size = {usual:d}")
 
 
 @contextlib.contextmanager
@@ -108,7 +131,13 @@ def span(table: Table, offset: int, limit: int) -> tuple[int, int, int]:
 
 
 def begin(table: Table, operation: str, **fields: Any) -> Change:
-    return Change.objects.create(table=table, operation=operation, version=table.version, **fields)
+    change: Change = table.changes.create(operation=operation, version=table.version, **fields)
+    return change
+
+
+def still_staging(change: Change) -> Change | None:
+    """The change as it is now, locked so that it cannot be discarded meanwhile."""
+    return Change.objects.select_for_update().filter(pk=change.pk, state=Change.State.STAGING).first()
 
 
 def publish(table: Table, change: Change, user: User | None, run_id: str = "", *, settled: bool = True) -> None:

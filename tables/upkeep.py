@@ -2,6 +2,7 @@
 
 import functools
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -50,7 +51,8 @@ def _retire(table_id: int, numbers: list[int]) -> None:
 
 
 def _sweep(change: Change) -> int:
-    return sum(
-        rows.filter(pk__in=rows.filter(change=change).values("pk")[: 4 * BATCH]).delete()[0]
-        for rows in (Row.objects.all(), PastRow.objects.all())
-    )
+    swept = 0
+    for model in (Row, PastRow):
+        some: Any = model.objects.filter(change=change).values("pk")[: 4 * BATCH]
+        swept += model.objects.filter(pk__in=some).delete()[0]
+    return swept

@@ -22,7 +22,7 @@ from tables.upkeep import discard, expiry
 
 Operation = Literal["insert", "update", "upsert"]
 SMALL = 2000
-CHUNK_CELLS = 150_000
+CHUNK_CELLS = 250_000
 
 
 def prepare(table: Table, rows: Sequence[dict[str, Any]] | Reading, operation: Operation) -> "Write":
@@ -102,8 +102,9 @@ class Write:
                     table, self.operation, token=self.token, due_at=expiry()
                 )
             # Plans may go stale, because `commit` makes them again for every key written since the change began.
-            while change.state == Change.State.STAGING and change.staged < self.count:
-                change = self._stage_chunk(table, change)
+            with storage.roomy_cache():
+                while change.state == Change.State.STAGING and change.staged < self.count:
+                    change = self._stage_chunk(table, change)
         except ValueError:
             return
 
@@ -111,7 +112,7 @@ class Write:
         start, size = change.staged, max(CHUNK_CELLS // self.intake.cells.width, 1)
         rows = self._revisions(seen, self.intake.slice(start, size))
         with storage.locked(self.table) as table:
-            held = Change.objects.select_for_update().filter(pk=change.pk, state=Change.State.STAGING).first()
+            held = storage.still_staging(change)
             if held is None:
                 raise ValueError("The change has been committed or discarded.")
             if held.staged == start:

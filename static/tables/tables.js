@@ -32,7 +32,8 @@
     const row = swapped?.nextElementSibling;
     if (!row) return;
     const opened = row.rows[0].cells[openedAt]?.querySelector(FIELDS);
-    (row.querySelector("[aria-invalid=true]") ?? opened ?? row.querySelector(`${FIELDS}, [data-edit]`))?.focus();
+    const retry = row.querySelector("[role=alert]") && row.querySelector("[data-save]");
+    (row.querySelector("[aria-invalid=true]") ?? retry ?? opened ?? row.querySelector(`${FIELDS}, [data-edit]`))?.focus();
     [swapped, openedAt] = [null, 1];
   });
 

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from documents.listing import find_documents
 from documents.models import Reading
 from studio.core.orgs.access import PageRequest, requires
-from studio.core.pages.forms import Form, errors_on, render_form
+from studio.core.pages.forms import Form, errors_on, posted, render_form
 from studio.core.pages.pagination import paginate
 from tables import imports as importing
 from tables.definitions import table_of
@@ -76,7 +76,7 @@ def imports(request: PageRequest, name: str) -> HttpResponse:
     if request.method == "POST":
         request.member.require("edit")
     if picker.reading:
-        form = ImportForm(table, picker.reading, request.POST if request.method == "POST" else None)
+        form = ImportForm(table, picker.reading, posted(request))
         if form.is_valid():
             with errors_on(form):
                 return redirect(importing.start(request.member, table, picker.reading, **form.options()))

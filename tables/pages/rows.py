@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from studio.core.errors import Conflict
 from studio.core.orgs.access import PageRequest, requires
-from studio.core.pages.forms import render_form
+from studio.core.pages.forms import posted, render_form
 from tables import edits, history, storage
 from tables.definitions import table_of
 from tables.models import Revision, Table
@@ -21,7 +21,7 @@ from tables.writes import write_rows
 @requires("edit")
 def new_row(request: PageRequest, name: str) -> HttpResponse:
     table = table_of(request.member, name)
-    form = RowForm(table, request.POST if request.method == "POST" else None)
+    form = RowForm(table, posted(request))
     if form.is_valid():
         try:
             if not any(form.typed().values()):

@@ -138,8 +138,10 @@ def bulk_load(name):
         schema = cursor.execute(
             "SELECT sql FROM sqlite_master WHERE tbl_name = 'tables_row' AND sql NOT NULL"
         ).fetchall()
+    # The same durability and cache as an import has.
+    pragmas = [connection.settings_dict["OPTIONS"]["init_command"], "PRAGMA cache_size = -131072"]
     with tempfile.TemporaryDirectory() as folder, contextlib.closing(sqlite3.connect(Path(folder, "bulk"))) as copy:
-        copy.executescript(";".join([connection.settings_dict["OPTIONS"]["init_command"], *(sql for (sql,) in schema)]))
+        copy.executescript(";".join([*pragmas, *(sql for (sql,) in schema)]))
         return seconds(
             lambda: (copy.executemany(f"INSERT INTO tables_row ({FIELDS}) VALUES (?,?,?,?,?,?)", rows), copy.commit())
         )

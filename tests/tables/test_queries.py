@@ -98,8 +98,10 @@ def test_any_text_can_name_a_column(make_table, tmp_path):
 def test_sums_order_and_snapshots_agree_with_python(make_table, tmp_path, values):
     values = [*values, *[LARGEST] * 10]
     with transaction.atomic(), localcontext(prec=60):
-        table = make_table({"n": "decimal"})
-        table.write([{"n": value} for value in values])
+        table = make_table({"n": "decimal", "group": "integer"})
+        table.write([{"n": value, "group": index % 5} for index, value in enumerate(values)])
+        by_group = [Decimal(total) for total in table.column("n", group_by="group", sum="n", sort="-n")]
+        assert by_group == sorted((sum(values[start::5]) for start in range(5)), reverse=True)
         assert Decimal(table.column("n", sum="n")[0]) == sum(values)
         assert [Decimal(value) for value in table.column("n", sort="n")] == sorted(values)
         assert len(table.rows(where={"n": values[0]})) == values.count(values[0])
