@@ -2,6 +2,7 @@
 
 import operator
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,12 @@ from documents.query import Condition, Query
 from documents.readers.cells import jsonable, parse_cell
 from documents.readers.grid import LINE
 
-COMPARISONS = {"eq": operator.eq, "gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+COMPARISONS: dict[str, Callable[[pl.Expr, Any], pl.Expr]] = {
+    "gt": operator.gt,
+    "gte": operator.ge,
+    "lt": operator.lt,
+    "lte": operator.le,
+}
 EXCERPT_CHARACTERS = 300
 EXCERPTS_A_PAGE = 5
 # As wide as any column, so that a comparison rounds neither side.

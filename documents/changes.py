@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from documents.models import Document, Layout
+from documents.models import Document
 from documents.processing import queue, read_if_quick
 from documents.readers.options import ReadOptions
 from documents.tags import clean_tags, set_tags
@@ -18,6 +18,10 @@ def correct(member: Member, document: Document, changes: ReadOptions) -> Documen
     with transaction.atomic():
         earlier = Document.objects.select_for_update().get(pk=document.pk).options
         options = ReadOptions(**earlier).merged(changes).plain()
+        for layout in document.layouts():
+            # Otherwise a correction that is taken back would return from memory.
+            layout.options = ReadOptions(**layout.options).without(changes).plain()
+            layout.save(update_fields=["options"])
         _read_again(document, options)
         audit(member, "document.corrected", document.pk, read=options)
     return read_if_quick(document)
@@ -26,7 +30,7 @@ def correct(member: Member, document: Document, changes: ReadOptions) -> Documen
 def forget_corrections(member: Member, document: Document) -> Document:
     """Reads the document as if nobody had corrected it, or any file of its layout."""
     with transaction.atomic():
-        Layout.objects.filter(org=document.org_id, key=document.layout).delete()
+        document.layouts().delete()
         _read_again(document, {})
         audit(member, "document.corrections_forgotten", document.pk)
     return read_if_quick(document)

@@ -30,4 +30,5 @@ def find_documents(
 def get_document(org: Org, document_id: str) -> Document:
     if not document_id.isprintable():
         raise Http404
-    return get_object_or_404(Document.objects.select_related("preview"), org=org, pk=document_id)
+    document: Document = get_object_or_404(Document.objects.select_related("preview"), org=org, pk=document_id)
+    return document

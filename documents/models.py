@@ -80,7 +80,12 @@ class Document(Job):
         )
 
     def versions(self) -> "models.QuerySet[Document]":
-        return Document.objects.filter(org=self.org_id, name=self.name).order_by("-version")
+        versions: models.QuerySet[Document] = Document.objects.filter(org=self.org_id, name=self.name)
+        return versions.order_by("-version")
+
+    def layouts(self) -> "models.QuerySet[Layout]":
+        layouts = Layout.objects.filter(org=self.org_id, key__startswith=self.layout.partition(":")[0])
+        return layouts if self.layout else layouts.none()
 
     def advance(self, lease: "Lease") -> None:
         from documents.processing import process

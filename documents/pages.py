@@ -48,7 +48,8 @@ def document_preview(request: PageRequest, id: str) -> HttpResponse:
 
 
 def preview_context(document: Document) -> dict[str, Any]:
-    context = shared_context(document) | {"tags_form": TagsForm(initial={"tags": ", ".join(document.tags)})}
+    context = shared_context(document)
+    context["tags_form"] = TagsForm(initial={"tags": ", ".join(document.tags)})
     if reading := context["reading"]:
         context |= _contents(reading, DocumentQuery(limit=PREVIEW_ROWS if reading.kind == "rows" else 1))
     return context
@@ -108,7 +109,8 @@ def _cell(value: Any, type: str, unreadable: str | None) -> tuple[str, str]:
 
 @requires("view")
 def document_remarks(request: PageRequest, id: str, which: str) -> HttpResponse:
-    context = shared_context(get_document(request.member.org, id)) | {"which": which}
+    context = shared_context(get_document(request.member.org, id))
+    context["which"] = which
     if reading := context["reading"]:
         remarks = reading.remarks().filter(pl.col("column").is_null() == (which == "skipped"))
         count = reading.report[f"{which}_count"]

@@ -1,5 +1,7 @@
 """The job of reading a document."""
 
+from functools import partial
+
 from django.utils import timezone
 
 from documents.events import announce_ready
@@ -44,8 +46,7 @@ def process(document: Document, lease: Lease) -> None:
         try:
             outcome = run_heavy(read_file, original, original.name, folder, ReadOptions(**document.options), layouts)
         except ValueError as error:
-            reason = str(error)
-            lease.commit(lambda: _is_current(document) and document.give_up(reason))
+            lease.commit(partial(_fail, document, str(error)))
             return
         reading = Reading(
             document=document,
@@ -56,7 +57,7 @@ def process(document: Document, lease: Lease) -> None:
         )
         for name in (ROWS_FILE, REMARKS_FILE):
             move_to_storage(folder / name, f"{reading.folder}/{name}")
-    lease.commit(lambda: _is_current(document) and _record(document, reading, outcome, layouts))
+    lease.commit(lambda: _record(document, reading, outcome, layouts))
 
 
 def _is_current(document: Document) -> bool:
@@ -64,7 +65,14 @@ def _is_current(document: Document) -> bool:
     return bool(Document.objects.values_list("options", flat=True).get(pk=document.pk) == document.options)
 
 
+def _fail(document: Document, reason: str) -> None:
+    if _is_current(document):
+        document.give_up(reason)
+
+
 def _record(document: Document, reading: Reading, outcome: Outcome, layouts: dict[str, dict[str, object]]) -> None:
+    if not _is_current(document):
+        return
     reading.save(force_insert=True)
     document.status = Document.Status.NEEDS_INPUT if outcome.questions else Document.Status.READY
     document.preview, document.reading = reading, None if outcome.questions else reading

@@ -10,6 +10,7 @@ from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
 from django.db import IntegrityError, transaction
 from django.db.models import Max
 
@@ -44,7 +45,7 @@ def store(
         digest.update(chunk)
     document.sha256 = digest.hexdigest()
     content.seek(0)
-    ending = _ending(getattr(file, "name", None) if hasattr(file, "content_type") else None) or _ending(name)
+    ending = _ending(file.name if isinstance(file, UploadedFile) else None) or _ending(name)
     document.file = default_storage.save(f"documents/{document.pk}/original{ending}", content)
     with transaction.atomic():
         _insert_as_next_version(document)

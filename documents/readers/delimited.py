@@ -25,6 +25,8 @@ csv.field_size_limit(limits.MAX_BYTES)
 def read_delimited(data: bytes, delimiter: str | None) -> Grid:
     if data.count(b"\n", 0, HEAD_BYTES) * 2 < data.count(b"\r", 0, HEAD_BYTES) + (b"\r\r\n" in data[:HEAD_BYTES]):
         data = re.sub(rb"\r*\n|\r", b"\n", data)
+    if b"\n" not in (start := data[: 2**22]) and b'"' not in start:
+        limits.check_shape(1, max(start.count(mark.encode()) for mark in delimiter or DELIMITERS))
     first_line = 1
     if declared := re.match(rb'"?sep=([ -~\t])"?\r?\n', data, re.IGNORECASE):
         data, delimiter, first_line = data[declared.end() :], delimiter or declared[1].decode(), 2

@@ -31,20 +31,19 @@ JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 def read_file(
     path: Path, name: str, folder: Path, options: ReadOptions, layouts: Mapping[str, dict[str, Any]]
 ) -> Outcome:
-    """Writes ROWS_FILE and REMARKS_FILE into the folder. `layouts` holds earlier corrections by layout key."""
+    """Writes ROWS_FILE and REMARKS_FILE into the folder. `layouts` has earlier corrections, the newest first."""
     limits.check_size(path.stat().st_size)
     grid = _open(path.read_bytes(), name, options)
     if isinstance(grid, list):
         return _write_pages(grid, folder)
     header = locate(grid, options)
     layout = layout_key(grid, header)
-    earlier = ReadOptions.model_validate(layouts.get(layout, {}))
+    earlier = _earlier_corrections(layout, layouts)
     settings = earlier.model_copy(update={"columns": {}}).merged(ReadOptions.model_validate(options.plain()))
     if settings != options:
         try:
-            again = _open(path.read_bytes(), name, settings)
-            assert isinstance(again, Grid)
-            grid, header = again, locate(again, settings)
+            if isinstance(again := _open(path.read_bytes(), name, settings), Grid):
+                grid, header = again, locate(again, settings)
         except ValueError:
             settings = options
     table = read_table(grid, header, settings, earlier.columns)
@@ -57,7 +56,7 @@ def read_file(
         columns=table.columns,
         source=grid.source | {"header_row": header.line if header.cells else 0},
         layout=layout,
-        remembered=layout in layouts and not options.plain(),
+        remembered=bool(earlier.plain()) and not options.plain(),
         questions=grid.questions or table.questions,
         notices=grid.notices,
         skipped=skipped.head(LISTED_REMARKS).drop("column").to_dicts(),
@@ -67,10 +66,17 @@ def read_file(
     )
 
 
+def _earlier_corrections(layout: str, layouts: Mapping[str, dict[str, Any]]) -> ReadOptions:
+    key = next((key for key in layouts if key.startswith(layout.partition(":")[0])), "")
+    earlier = ReadOptions.model_validate(layouts.get(key, {}))
+    # With more or fewer title lines, the remembered line would hold something else.
+    return earlier if key == layout else earlier.model_copy(update={"header_row": None})
+
+
 def _write_pages(texts: list[str], folder: Path) -> Outcome:
     numbers = pl.int_range(1, len(texts) + 1, eager=True)
     frame = pl.DataFrame({"page": numbers, "text": texts, LINE: numbers.cast(pl.UInt32)})
-    frame.write_parquet(folder / ROWS_FILE, row_group_size=200)
+    frame.with_columns(pl.col("text").str.normalize("NFC")).write_parquet(folder / ROWS_FILE, row_group_size=200)
     pl.DataFrame(schema=REMARK).write_parquet(folder / REMARKS_FILE)
     blank = ", ".join(str(number) for number, text in enumerate(texts, 1) if not text)
     return Outcome(

@@ -22,6 +22,8 @@ IDENTIFYING_DIGITS = r"^(?:0[0-9]+|[0-9]{16,}|\+[0-9]{10,}|[0-9](?:[.,][0-9]+)?E
 def kind_of(cell: str) -> Kind:
     if len(cell) > 80:
         return "text"
+    if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?", cell):
+        return "number"
     if words.PLACEHOLDER.fullmatch(cell):
         return "missing"
     if not re.search("[0-9]", cell):

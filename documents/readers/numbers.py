@@ -126,7 +126,9 @@ class Numbers:
 
     @functools.cached_property
     def meanings(self) -> Mapping[str, Affix]:
-        found = [] if self.affixes is None else self.affixes.filter(self.digits.is_not_null()).unique()
+        if self.affixes is None:
+            return {}
+        found = self.affixes.filter(self.digits.is_not_null()).unique()
         return {affix: meaning for affix in found if (meaning := read_affix(affix))}
 
     @functools.cached_property

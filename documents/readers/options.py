@@ -43,8 +43,15 @@ class ReadOptions(Strict):
         """These options with `changes` on top. An explicit null hands a choice back to the reader."""
         return ReadOptions.model_validate(_merge(self.plain(), changes.model_dump(mode="json", exclude_unset=True)))
 
+    def without(self, changes: "ReadOptions") -> "ReadOptions":
+        """These options, less any that `changes` has something to say about."""
+        columns = {name: dict.fromkeys(column.model_fields_set) for name, column in changes.columns.items()}
+        cleared = dict.fromkeys(changes.model_fields_set - {"lines"}) | {"columns": columns}
+        return self.merged(ReadOptions.model_validate(cleared))
+
     def plain(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
+        columns = {name: column for name, column in self.columns.items() if column.model_dump(exclude_none=True)}
+        return self.model_copy(update={"columns": columns}).model_dump(mode="json", exclude_defaults=True)
 
     def for_next_file(self) -> "ReadOptions":
         """Without what is true only of particular lines."""

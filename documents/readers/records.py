@@ -90,7 +90,8 @@ def _from_lists(lists: dict[str, list[Any]], path: str | int | None) -> Grid:
 def _grid(records: Iterator[tuple[int, Any]]) -> Grid:
     places: dict[str, int] = {}
     numbers: dict[int, list[int]] = defaultdict(list)
-    frames, rows, lines = [], [], []
+    lines: list[int] = []
+    frames, rows = [], []
     are_lists = True
     for line, record in records:
         # Items that share a line are told apart by counting on.

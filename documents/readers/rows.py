@@ -36,12 +36,11 @@ def locate(grid: Grid, options: ReadOptions) -> Header:
 
 
 def layout_key(grid: Grid, header: Header) -> str:
-    """The same for next month's export from the same system."""
-    columns = (
-        column_names(header.cells) if header.cells else [len(grid.positions), *sorted(header.shape.values.items())]
-    )
-    traits = [grid.source["format"], grid.source.get("delimiter"), columns]
-    return hashlib.sha256(json.dumps(traits).encode()).hexdigest()
+    """Up to the colon, the same for next month's export from the same system. Then comes the line of the headings."""
+    kinds = [len(grid.positions), *sorted(header.shape.values.items())]
+    sheets = grid.source.get("sheets") if grid.questions else None
+    traits = [grid.source["format"], grid.source.get("delimiter"), sheets, column_names(header.cells or []) or kinds]
+    return f"{hashlib.sha256(json.dumps(traits).encode()).hexdigest()[:48]}:{header.line}"
 
 
 def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dict[str, ColumnOptions]) -> Table:

@@ -182,8 +182,8 @@ class Sieve:
         is_unlabelled = not suspect.labels and suspect.lacking > 1 and filled(suspect.row) <= len(self.amounts)
         if suspect.says(words.ONLY_TOTAL) or is_unlabelled:
             doubt = "looks like a total, but the rows above it do not add up to it"
-        elif suspect.is_misdated and len(suspect.labels) == 1 and self.totals.adds_up(suspect.index, 2):
-            doubt = "has no date, and its amount is the total of the rows above it"
+        elif len(suspect.labels) <= 1 and self.totals.adds_up(suspect.index, 2 if suspect.lacking or self.dates else 3):
+            doubt = "may be a total, since the rows above it add up to it"
         elif self._is_apart(suspect) and (self.dates or suspect.lacking):
             doubt = "has an amount, but stands apart from the table and is unlike its rows"
         else:

@@ -118,7 +118,8 @@ def _grid(rows: list[list[Any]]) -> Grid:
             text_row[place] = _text(cell)
     limits.check_shape(len(rows), max(map(len, rows), default=0))
     cells = trimmed(frame_of(texts, range(1, len(rows) + 1)))
-    return Grid(cells, *({str(place): lines for place, lines in found.items()} for found in (numbers, errors)))
+    exact, failed = ({str(place): lines for place, lines in found.items()} for found in (numbers, errors))
+    return Grid(cells, exact, failed)
 
 
 def _text(cell: Any) -> str:

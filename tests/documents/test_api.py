@@ -62,9 +62,18 @@ def test_an_answer_is_remembered_but_never_overrules_what_a_file_proves(upload, 
     assert api(owner).delete(f"/documents/{first['id']}/corrections")["status"] == "needs_input"
 
 
-def test_a_corrected_header_is_remembered(upload, api, owner):
-    api(owner).patch(f"/documents/{upload('Anna,Oslo' + chr(10) + 'Bo,Rome')['id']}", {"read": {"header_row": 0}})
+def test_a_corrected_header_is_remembered_while_it_stays_on_its_line(upload, api, owner):
+    first = upload("Anna,Oslo\nBo,Rome")
+    api(owner).patch(f"/documents/{first['id']}", {"read": {"header_row": 0}})
     assert upload("Anna,Oslo\nCy,Bern\nDi,Riga")["row_count"] == 3
+    assert upload("Staff\nAnna,Oslo\nCy,Bern")["source"]["header_row"] == 2
+
+
+def test_a_correction_that_is_taken_back_is_forgotten(upload, api, owner):
+    path = f"/documents/{upload(BANK)['id']}"
+    for given, type in (("text", "text"), (None, "decimal")):
+        assert api(owner).patch(path, {"read": {"columns": {"amount": {"type": given}}}})["columns"][2]["type"] == type
+        assert upload(BANK)["columns"][2]["type"] == type
 
 
 def test_reading_again_leaves_the_earlier_reading_as_it_was(upload, api, owner, org):

@@ -51,7 +51,7 @@ def test_the_table_is_found_and_every_other_line_is_accounted_for(read, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "payee,ref,amount / A,R1,10.00 / B,R2,20.00 / C,,30.00",
+        "payee,amount / A,10.00 / B,20.00 / C,30.00",
         f"{TABLE} / ,C,30.00 / 2026-03-03,D,0.00",
         "payee,amount / Shell,10.00 / Total,25.00 / Esso,25.00",
         "date,payee,amount / 2026-03-01,Opening balance,30.00 / " + ROWS,
@@ -66,6 +66,7 @@ def test_a_row_is_not_dropped_for_a_coincidence(read, text):
     ("text", "cause"),
     [
         ("payee,amount / Shell,10.00 / Total,25.00", "do not add up"),
+        (f"{TABLE} / ,Jumla,30.00", "may be a total"),
         (f"{TABLE} / 2026-03-03,C,1,200.00", "Line 4 has 4 values"),
         ("id,amount / a,12,50 / b,3,20", "Line 2 has 3 values"),
         (f"{TABLE} /  / date,payer,credit / {ROWS}", "Line 5 starts another table"),
