@@ -1,5 +1,6 @@
 """A call to a web address."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -72,7 +73,8 @@ def _result(response: httpx.Response, mask: Mask, changes: bool) -> Any:
 
 
 def _content(response: httpx.Response, mask: Mask) -> Any:
-    text = response.text
-    if "\x00" in text[:4096]:
-        return f"({len(response.content):,} bytes that are not text)"
-    return read_text(text, mask)
+    with suppress(LookupError, UnicodeError):
+        text = response.content.decode(response.encoding or "utf-8", "replace")
+        if "\x00" not in text[:4096]:
+            return read_text(text, mask)
+    return f"({len(response.content):,} bytes that are not text)"

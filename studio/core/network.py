@@ -3,10 +3,11 @@
 import socket
 import ssl
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Any, Literal
 
@@ -137,13 +138,24 @@ class _GuardedBackend(httpcore.SyncBackend):
 
     def _checked_addresses(self, host: str, port: int) -> list[str]:
         try:
-            found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+            found = self._look_up(host, port)
         except (OSError, UnicodeError) as error:
             raise httpcore.ConnectError(f"The name {host} was not found") from error
         addresses = list(dict.fromkeys(str(place[0]) for *_, place in found))
         for address in addresses:
             self.policy.check(host, port, address)
         return addresses
+
+    def _look_up(self, host: str, port: int) -> Sequence[Any]:
+        look_up = partial(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
+        if self.deadline is None:
+            return look_up()
+        # The system's resolver takes no time limit.
+        resolver = ThreadPoolExecutor(1)
+        try:
+            return resolver.submit(look_up).result(_time_left(self.deadline, httpcore.ConnectTimeout))
+        finally:
+            resolver.shutdown(wait=False)
 
 
 class GuardedTransport(httpx.HTTPTransport):

@@ -121,7 +121,7 @@ class Exchange:
                 if self._bytes_left < 0:
                     raise TooLarge(f"The answer is larger than {self.most_bytes:,} bytes.", response.status_code)
                 yield chunk
-            if packed and response.num_bytes_downloaded and not unpacker.eof:
+            if packed and response.num_bytes_downloaded and (unpacker.unused_data or not unpacker.eof):
                 raise zlib.error
 
     def _request(self, method: str, url: str, headers: Mapping[str, str], body: bytes | None) -> httpx.Request:

@@ -30,15 +30,6 @@ def pick(desk, api, admin, owner):
     return pick_tools
 
 
-@pytest.fixture
-def attempt(api, owner):
-    def try_tool(name, **arguments):
-        tried = api(owner).post(f"/actions/{name}/try", {"arguments": arguments, "confirmed": True})
-        return tried["outcome"], tried["result"]
-
-    return try_tool
-
-
 @pytest.mark.parametrize("handshake_only", [False, True])
 def test_a_reading_tool_runs_at_once_and_any_other_waits_for_approval(lab, desk, pick, handshake_only):
     desk.handshake_only = handshake_only
