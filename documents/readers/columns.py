@@ -25,7 +25,7 @@ TRUTHS = dict.fromkeys(["true", "yes", "y", "t", "1", "ja", "oui", "wahr"], True
 TRUTHS |= dict.fromkeys(["false", "no", "n", "f", "0", "nein", "non", "falsch"], False)
 ORDER_NAMES = {"dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
 MARK_NAMES = {".": "point", ",": "comma"}
-EAST_ASIAN = "[\u3040-\u9fff\uac00-\ud7af]"
+NO_DECIMAL_COMMA = "[$£\u3040-\u9fff\uac00-\ud7af]|GBP|USD"
 # Up to this share of cells may contradict the rest, and be flagged, before a person is asked.
 STRAY_SHARE = 0.05
 
@@ -90,13 +90,15 @@ def _type_numbers(text: pl.Series, numbers: Numbers, options: ColumnOptions, hin
         return _ask_mixed_marks(text, numbers)
     if not mark and len(doubtful := numbers.ambiguous()):
         # Dollars and pounds never have three decimals, and East Asia has no decimal comma.
-        is_settled = {"$", "£", "¥", "円"} & set(units) or re.search(EAST_ASIAN, text.name)
+        is_settled = {"$", "£", "¥", "円"} & set(units) or re.search(NO_DECIMAL_COMMA, text.name)
         mark = hints.decimal or ("." if is_settled and holds_all(doubtful, ",") else None)
         if not mark:
             column = _ask_mark(text, doubtful[0])
             column.leaning = {"decimal": "."} if _commas_seem_to_group(text, doubtful) else {}
             return column
     if len(units) > 1 and not options.type:
+        if hints.type == "text":
+            return TypedColumn(text, "text", text, note="In several currencies.")
         return _undecided(
             text,
             f"“{text.name}” holds amounts in several currencies ({', '.join(units[:5])}). How should it be read?",
@@ -127,9 +129,10 @@ def _type_numbers(text: pl.Series, numbers: Numbers, options: ColumnOptions, hin
 
 
 def _commas_seem_to_group(text: pl.Series, doubtful: pl.Series) -> bool:
-    """A system that writes 50, not 50,000, for fifty would write 1,2 and not 1,200."""
-    has_bare_numbers = holds_any(text, r"^-?[1-9][0-9]{0,2}$") and not holds_any(text, "[0-9]{4}")
-    return has_bare_numbers and holds_all(doubtful, ",") and holds_any(doubtful, "0$")
+    """A system that writes 50, not 50,000, for fifty would write 1,2 and not 1,200. And money seldom has 3 decimals."""
+    has_bare_numbers = holds_any(text, r"^-?[1-9][0-9]{0,2}$") and holds_any(doubtful, "0$")
+    is_money = len(doubtful) > 2 and bool(words.MONEY.search(words.plain(text.name)))
+    return (has_bare_numbers or is_money) and holds_all(doubtful, ",") and not holds_any(text, "[0-9]{4}")
 
 
 def _proven_mark(evidence: dict[Mark, int]) -> Mark | None:

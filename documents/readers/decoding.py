@@ -1,4 +1,5 @@
 import codecs
+import re
 
 import chardet
 
@@ -23,14 +24,27 @@ ENCODINGS = {
     "cp850": "Western European (DOS)",
     "mac-roman": "Western European (Mac)",
 }
-CANDIDATES = [*ENCODINGS, "ascii", "utf-8-sig", "utf-16-le", "utf-16-be", "utf-32"]
+# These two can be chosen, but are guessed wrongly far more often than they are used.
+RARE = ("cp850", "mac-roman")
+CANDIDATES = [
+    *(name for name in ENCODINGS if name not in RARE),
+    "ascii",
+    "utf-8-sig",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+]
+# chardet judges by letters, and takes the pound signs of a third of British statements for Polish or Thai ones.
+POUNDS = re.compile(rb"\xa3(?<![\x80-\xffA-Za-z]\xa3)(?:\)| ?-?[0-9])")
+WESTERN = ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text, and the encoding that it was in."""
     # Past its start, a file without any high byte tells chardet nothing new.
     examined = 4096 if data.isascii() else len(data)
-    encoding = encoding or chardet.detect(data, max_bytes=examined, include_encodings=CANDIDATES)["encoding"]
+    candidates = WESTERN if POUNDS.search(data, 0, examined) else CANDIDATES
+    encoding = encoding or chardet.detect(data, max_bytes=examined, include_encodings=candidates)["encoding"]
     if encoding is None:
         raise ValueError("The file is damaged, or is not a spreadsheet, CSV, JSON, PDF, Word or text file.")
     encoding = codecs.lookup(encoding).name

@@ -23,7 +23,7 @@ csv.field_size_limit(limits.MAX_BYTES)
 
 
 def read_delimited(data: bytes, delimiter: str | None) -> Grid:
-    if data.count(b"\n", 0, HEAD_BYTES) * 2 < data.count(b"\r", 0, HEAD_BYTES) + (b"\r\r\n" in data[:HEAD_BYTES]):
+    if re.search(rb"\r[^\n]", data[:HEAD_BYTES]):
         data = re.sub(rb"\r*\n|\r", b"\n", data)
     if b"\n" not in (start := data[: 2**22]) and b'"' not in start:
         limits.check_shape(1, max(start.count(mark.encode()) for mark in delimiter or DELIMITERS))
@@ -49,10 +49,10 @@ def read_delimited(data: bytes, delimiter: str | None) -> Grid:
 
 def _unwrapped(data: bytes) -> bytes:
     """A spreadsheet that opened the file with the wrong separator saves each line as one quoted cell."""
-    rows = [row for _, row in islice(_records(_head(data), ","), 50) if row]
-    if len(rows) < 2 or any(len(row) > 1 for row in rows) or number_affix(rows[0][0]):
+    lines = [line for line in _head(data).decode().splitlines()[:50] if line]
+    if len(lines) < 2 or not all(re.fullmatch(r'"(?:[^"]|"")*+"', line) for line in lines):
         return data
-    if not data.startswith(b'"') or not any(all(re.search(rf"{mark}\S", row[0]) for row in rows) for mark in ",;"):
+    if number_affix(lines[0][1:-1]) or not any(all(re.search(rf"{mark}\S", line) for line in lines) for mark in ",;"):
         return data
     return "".join(",".join(row) + "\n" for _, row in _records(data, ",")).encode()
 

@@ -57,6 +57,9 @@ class Shape:
             kind: Kind = "date" if kinds["date"] >= kinds["number"] else "number"
             if valued and kinds[kind] and kinds[kind] >= kinds["text"] + kinds["boolean"]:
                 values[place] = kind
+                # Totals and notes have no date, and in a short table they are many.
+                if kind == "date" and kinds.total() >= 0.5 * sizes.total():
+                    usual.add(place)
         return cls(values, usual, sizes.most_common(1)[0][0])
 
     def tally(self, row: Row) -> tuple[int, int]:
@@ -75,13 +78,19 @@ class Shape:
         unnamed = sum(not row[place] for place in self.values.keys() & self.usual)
         if not cells or unnamed > len(cells) / 2 or filled(row) < 0.6 * self.typical:
             return False
-        years = [int(cell) for cell in cells if re.fullmatch(r"(19|20)\d\d", cell)]
-        if years and not _heading_words(row) and {abs(a - b) for a, b in pairwise(years)} != {1}:
+        agreeing, named = self.tally(row)[0], _heading_words(row)
+        if not agreeing:
+            return not all(kind_of(cell) == "missing" for cell in cells)
+        # Years, months and days overdue head columns too.
+        periods = [int(cell) for cell in cells if re.fullmatch(r"[1-9][0-9]{0,3}", cell)]
+        if agreeing != len(periods):
             return False
-        agreeing = self.tally(row)[0]
-        if years and agreeing < len(cells):
-            return agreeing == len(years) and _heading_words(row) > 1
-        return agreeing == len(years) and not all(kind_of(cell) == "missing" for cell in cells)
+        if agreeing < len(cells):
+            return named > 1 and 2 * agreeing <= len(cells)
+        is_run = {abs(a - b) for a, b in pairwise(periods)} == {1}
+        if all(1990 <= period < 2100 for period in periods):
+            return is_run or bool(named)
+        return is_run and bool(named) and len(periods) > 2 and periods[0] == 1
 
 
 @dataclass

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from documents.readers import words
 from documents.readers.body import REASON, find_body
 from documents.readers.cells import EXPECTED, jsonable
 from documents.readers.columns import TypedColumn, type_column
@@ -75,7 +76,11 @@ def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dic
     with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as threads:
         columns = list(threads.map(lambda place: typed(place, {}), used))
     leanings = [column.leaning for column in columns if column.leaning and grid.source.get("delimiter") == ","]
-    if context := _agreed_formats([column.format for column in columns], leanings):
+    context = _agreed_formats([column.format for column in columns], leanings)
+    if any(column.type == "decimal" and words.MONEY.search(words.plain(column.values.name)) for column in columns):
+        # Beside the amount proper, a column of foreign amounts loses nothing by staying text.
+        context["type"] = "text"
+    if context:
         columns = [typed(p, context) if column.question else column for p, column in zip(used, columns, strict=True)]
     columns = _with_currencies(columns)
     return Table(

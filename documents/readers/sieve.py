@@ -130,7 +130,7 @@ class Sieve:
     def _reason(self, suspect: Suspect) -> str | None:
         if self._is_header(suspect.row):
             return "The headings again."
-        if all(re.fullmatch(r"[-=_*+:| ]{3,}", cell) for cell in suspect.row if cell):
+        if all(re.fullmatch(r"[-=_*+:|` ]{3,}", cell) for cell in suspect.row if cell):
             return "A ruled line."
         if self.shape.typical == 1 and not self.shape.values:
             return None
@@ -179,6 +179,8 @@ class Sieve:
             return None
         if (suspect.lacking or suspect.is_misdated) and any(label.endswith(":") for label in suspect.labels):
             return BELOW
+        if self.dates and self.totals.found and self.totals.found[-1] >= self.tail:
+            return BELOW
         is_unlabelled = not suspect.labels and suspect.lacking > 1 and filled(suspect.row) <= len(self.amounts)
         if suspect.says(words.ONLY_TOTAL) or is_unlabelled:
             doubt = "looks like a total, but the rows above it do not add up to it"
@@ -194,7 +196,7 @@ class Sieve:
     def _as_second_header(self, suspect: Suspect) -> str | None:
         row, line = suspect.row, suspect.line
         is_under_header = suspect.index == 0 and self.header.cells and not has_value(row) and self.shape.tally(row)[1]
-        if is_under_header and (not suspect.labels or self._is_other_header(row)):
+        if is_under_header and (not suspect.labels or (self.dates and not row[0]) or self._is_other_header(row)):
             return "A second line of headings."
         if not (self._is_other_header(row) and 0 < suspect.index < self.tail and 2 * filled(row) > self.shape.typical):
             return None

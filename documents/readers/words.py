@@ -88,4 +88,4 @@ def names_identifier(name: str) -> bool:
 
 def is_heading(text: str) -> bool:
     name = plain(text)
-    return len(name) < 50 and any(words.search(name) for words in (MONEY, QUANTITY, DATE, IDENTIFIER, HEADING))
+    return len(name) < 50 and any(words.search(name) for words in (MONEY, QUANTITY, DATE, IDENTIFIER, ACCOUNT, HEADING))

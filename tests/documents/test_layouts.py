@@ -33,6 +33,9 @@ LAYOUTS = {
     "separator after each row": "date,payee,amount / 2026-03-01,A,10.00, / 2026-03-02,B,20.00,",
     "unnamed last column": "date,payee,amount / 2026-03-01,A,10.00,POS / 2026-03-02,B,20.00,ATM",
     "each line one cell": '"date,payee,amount" / "2026-03-01,""A, a"",10.00" / "2026-03-02,B,20.00"',
+    "every cell quoted": '"id";"amount" / "a";"10,00" / "b";"20,00"',
+    "figures after the total": f"{TABLE} / ,Total for March,30.00 / ,Transactions,2",
+    "foreign amounts": "id,amount,original / a,10.00,USD 12.00 / b,20.00,EUR 22.00",
     "stray quotes": 'id,item,amount / 1,"5 pipe,10.00 / 2,"say "hi" now",20.00',
     "padding": ' date , payee , amount / 2026-03-01, "A, a", 10.00 / 2026-03-02 ,B,２０．００',
     "a payee called Total": "date,payee,amount / 2026-03-01,Total Produce,10.00 / 2026-03-02,TOTAL,20.00",
@@ -86,6 +89,7 @@ def test_a_doubtful_line_is_a_question_that_each_choice_settles(read, text, caus
         (ROWS, ["column_1", "column_2", "column_3"]),
         ("#,payee / 1,A / 2,B", ["#", "payee"]),
         ("Account,2024,2025 / Rent,1200,1300 / Power,300,350", ["Account", "2024", "2025"]),
+        ("Customer,Current,91,Total / A,1.00,2.00,3.00 / B,2.00,5.00,7.00", ["Customer", "Current", "91", "Total"]),
         ("Contacts / name,city / Ann,Oslo / Bo,Rome", ["name", "city"]),
         (f"a,,a / {ROWS}", ["a", "column_2", "a_2"]),
         (f"*,__line__,^a$ / {ROWS}", ["*_", "__line___2", "^a$_"]),
@@ -118,6 +122,12 @@ def test_another_way_of_saving_gives_the_same_rows(read, encoding, delimiter, li
     result = read(text.replace(";", delimiter).replace("\n", line_end).encode(encoding))
     assert result["ref"] == ["00731", "90071992547409931234"]
     assert (result["payee"][0], result["amount"], result["__line__"]) == ("Café Müller", ["1200.50", "-3.00"], [2, 3])
+
+
+def test_pound_signs_are_not_taken_for_letters(read):
+    for count in (1, 3, 10, 50):
+        text = "Date,Amount\n" + "".join(f'25/03/2026,"£{n},{n * 7 % 900 + 100}.00"\n' for n in range(1, count + 1))
+        assert read(text.encode("cp1252")).column("Amount")["note"] == "In £."
 
 
 CELLS = st.text('ab1 ,"\n', max_size=4)
