@@ -108,7 +108,7 @@ def define(member: Member, definition: AnyDefinition, action: Action | None = No
     asks = (
         definition.changes_outside(member.org) if definition.requires_approval is None else definition.requires_approval
     )
-    saved = Action(pk=action and action.pk, org=member.org, requires_approval=asks, **fields)
+    saved = Action(pk=action.pk if action else None, org=member.org, requires_approval=asks, **fields)
     try:
         with transaction.atomic():
             saved.save()

@@ -1,8 +1,11 @@
 """A tool of an MCP server."""
 
 import json
+import re
 from contextlib import suppress
 from decimal import Decimal
+from functools import reduce
+from operator import getitem
 from typing import TYPE_CHECKING, Any
 
 import httpx
@@ -11,11 +14,14 @@ from runs.actions.base import Effect, Scope
 from runs.actions.headers import Header, Keyring
 from runs.actions.outside import Caller, Declined, outside_effect, read_text
 from runs.engine.plan import ActionSpec
+from runs.engine.values import as_list
 from runs.models import Action
 from studio.core.masking import Mask
 
 if TYPE_CHECKING:
     from mcp.types import CallToolResult
+
+NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 
 
 def describe(action: Action) -> dict[str, Any]:
@@ -37,8 +43,7 @@ def prepare(spec: ActionSpec, arguments: dict[str, Any], scope: Scope) -> Effect
 
 
 def effect_of(spec: ActionSpec, arguments: dict[str, Any], caller: Caller) -> Effect:
-    config, sent = spec.config, json.loads(json.dumps(arguments, default=_as_float))
-    _check(sent, spec.parameters)
+    config, sent = spec.config, _checked(arguments, spec.parameters)
     headers = [Header.model_validate(header) for header in config["headers"]]
 
     def attempt(key: str, keyring: Keyring, seconds: float) -> Any:
@@ -60,19 +65,34 @@ def _as_float(number: Decimal) -> float:
     return float(number)
 
 
-def _check(arguments: dict[str, Any], schema: dict[str, Any]) -> None:
+def _checked(arguments: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """Decimals travel between a workflow's steps as text, so text becomes a number where the schema wants one."""
+    from jsonschema.exceptions import best_match
+
+    sent: dict[str, Any] = json.loads(json.dumps(arguments, default=_as_float))
+    problems = _problems(sent, schema)
+    for problem in problems:
+        problems += problem.context
+        wants_number = problem.validator == "type" and {"number", "integer"} & set(as_list(problem.validator_value))
+        if wants_number and isinstance(problem.instance, str) and NUMBER.fullmatch(problem.instance):
+            *parents, last = problem.absolute_path
+            number = _as_float(Decimal(problem.instance)) if "." in problem.instance else int(problem.instance)
+            reduce(getitem, parents, sent)[last] = number
+    if worst := best_match(_problems(sent, schema) if problems else []):
+        raise ValueError(f"{'.'.join(map(str, worst.absolute_path)) or 'arguments'}: {worst.message[:300]}")
+    return sent
+
+
+def _problems(arguments: dict[str, Any], schema: dict[str, Any]) -> list[Any]:
     import jsonschema
     import referencing
 
-    validator = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
-    problem = None
     # The server has the last word, so a schema that cannot be applied here is no reason to refuse.
     with suppress(Exception):
+        validator = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
         # With its own registry, jsonschema would fetch a `$ref` from any address, around the guard.
-        problems = validator(schema, registry=referencing.Registry()).iter_errors(arguments)
-        problem = jsonschema.exceptions.best_match(problems)
-    if problem:
-        raise ValueError(f"{'.'.join(map(str, problem.absolute_path)) or 'arguments'}: {problem.message[:300]}")
+        return list(validator(schema, registry=referencing.Registry()).iter_errors(arguments))
+    return []
 
 
 def _result(result: "CallToolResult", mask: Mask) -> Any:

@@ -41,7 +41,7 @@ def save_server(member: Member, definition: ServerDefinition, server: McpServer 
     """Only a server that answers is saved."""
     check_secrets(member.org, definition.headers, checked_url(definition.url))
     tools = _offered(member.org, definition)
-    saved = McpServer(pk=server and server.pk, org=member.org, tools=tools, **definition.model_dump())
+    saved = McpServer(pk=server.pk if server else None, org=member.org, tools=tools, **definition.model_dump())
     try:
         with transaction.atomic():
             saved.save()

@@ -18,7 +18,7 @@ from studio.core.text import storable
 PAUSES = (0, 0.2, 1)
 LONGEST_COMPLAINT = 2000
 DEEPEST_JSON = 60
-ESCAPED_ASCII = re.compile(r"\\u00[2-7]")
+RISKY_ESCAPE = re.compile(r"\\u(00[0-7]|[dD][89a-fA-F])")
 # Makes one attempt, given the idempotency key, the secrets and the seconds that it may take.
 Attempt = Callable[[str, Keyring, float], Any]
 
@@ -95,15 +95,15 @@ def _complaint(error: Exception, mask: Mask) -> str:
 
 def read_text(text: str, mask: Mask) -> Any:
     """What the text holds if it is a JSON object or list, and otherwise the text. Masked either way."""
-    text = mask(text.removeprefix("\ufeff"))
+    text = storable(mask(text.removeprefix("\ufeff")))
     try:
         value = exact_json(text)
         if isinstance(value, dict | list) and _depth(value) <= DEEPEST_JSON:
-            # JSON may escape any letter, and only parsing shows what that spells.
-            return storable(mask(value) if ESCAPED_ASCII.search(text) else value)
+            # JSON may escape any letter, or NUL, and only parsing shows what that spells.
+            return storable(mask(value)) if RISKY_ESCAPE.search(text) else value
     except (ValueError, ArithmeticError, RecursionError):
         pass
-    return storable(text)
+    return text
 
 
 def _depth(value: Any) -> int:

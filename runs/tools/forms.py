@@ -3,7 +3,6 @@
 import re
 from typing import Any
 
-from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from pydantic import BaseModel
 
@@ -13,8 +12,20 @@ from studio.core.pages.schema_forms import SchemaForm
 from studio.core.pages.schema_forms.nodes import Path
 from studio.core.pages.schema_forms.shapes import Schema
 
-FIRST = ("name", "description", "table", "operations", "case", "method", "url", "requires_approval")
-THEN = ("parameters", "headers")
+FIRST = (
+    "name",
+    "table",
+    "case",
+    "method",
+    "url",
+    "description",
+    "operations",
+    "parameters",
+    "headers",
+    "requires_approval",
+)
+ONE_LINE = {"maxLength": 1000}
+WIDE = {"x-attrs": {"class": "whole-row"}}
 KIND_LABELS = {
     "text": "Text",
     "number": "Number",
@@ -39,7 +50,7 @@ WORDING = {
     "requires_approval": _yes_no(
         "Approval",
         "A reviewer sees the call, and may edit or reject it.",
-        "Only if it changes something in another system",
+        "Only for a change in another system",
         "Before every call",
         "Never",
     ),
@@ -49,14 +60,16 @@ WORDING = {
         options=[("insert", "Add rows"), ("update", "Update rows"), ("upsert", "Add or update rows")],
     ),
     "url": _field("Address", "Each {name} in it is a value that the model must give.")
-    | {"maxLength": 1000, "x-placeholder": "https://erp.example.com/orders/{number}"},
+    | {"x-placeholder": "https://erp.example.com/orders/{number}"}
+    | ONE_LINE
+    | WIDE,
     "parameters": _field(
         "Parameters", "What the model may fill in. With none listed, whatever it gives is sent.", noun="parameter"
     ),
     "parameters.*": {"x-first": ["name", "type", "place", "required", "label"], "x-more": "Choices and more"},
     "parameters.*.name": _field("Name"),
     "parameters.*.type": _field("Kind", labels=KIND_LABELS),
-    "parameters.*.label": _field("What to give"),
+    "parameters.*.label": _field("What the model should give") | WIDE,
     "parameters.*.choices": _field("Choices", "For the kind “Choice”.", noun="choice"),
     "parameters.*.place": _field(
         "Goes in",
@@ -74,6 +87,7 @@ WORDING = {
         "For a key: the name Authorization, the text Bearer, and a secret that an admin stored.",
         noun="header",
     ),
+    "headers.*.value": ONE_LINE,
     "honours_idempotency_key": _field(
         "The server honours Idempotency-Key",
         "Tick this only if its documentation says so. A call whose answer is lost is then sent again, "
@@ -89,7 +103,8 @@ WORDING = {
 SERVER_WORDING = {
     "name": _field("Name", "Letters, digits, _ and -, such as helpdesk."),
     "url": _field("Address", "Its streamable HTTP endpoint.", placeholder="https://mcp.example.com/mcp")
-    | {"maxLength": 1000},
+    | ONE_LINE
+    | WIDE,
 }
 
 
@@ -108,7 +123,7 @@ class DefinitionForm(SchemaForm):
         self.org, self.fixed, self.wording = org, fixed, WORDING | (wording or {})
         schema = model.model_json_schema()
         offered = {name: part for name, part in schema["properties"].items() if name not in fixed}
-        first = [name for name in (*FIRST, *THEN) if name in offered]
+        first = [name for name in FIRST if name in offered]
         schema |= {"properties": offered, "x-first": first, "x-more": "Advanced"}
         self.wording |= self._pickers(set(offered))
         shown = {name: value for name, value in initial.items() if name in offered}
@@ -124,9 +139,11 @@ class DefinitionForm(SchemaForm):
         return next((name for name in ("table", "case") if self.wording.get(name, {}).get("x-options") == []), "")
 
     def clean(self) -> dict[str, Any] | None:
-        name = self.value.get("name")
-        if name and not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", str(name)):
-            self.add_error("name", ValidationError("Start with a letter, and use only letters, digits, _ and -."))
+        for name, node in self.nodes.items():
+            pattern = node.schema.get("pattern")
+            if pattern and isinstance(node.value, str) and not re.fullmatch(pattern, node.value):
+                signs = "_ and -" if "-]" in pattern else "and _"
+                self.add_error(name, f"Start with a letter, and use only letters, digits, {signs}.")
         return super().clean()
 
     def _hint(self, path: Path, schema: Schema, value: Any) -> Schema:

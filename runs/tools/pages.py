@@ -57,7 +57,7 @@ def edit_tool(request: PageRequest, name: str) -> HttpResponse:
     # Shown as the default, approval follows the method when an owner turns a read into a change.
     if action.requires_approval == _changes_outside(action):
         del initial["requires_approval"]
-    fixed = {name: initial[name] for name in ("name", "kind", "server", "tool") if name in initial}
+    fixed = {field: value for field, value in initial.items() if field in ("name", "kind", "server", "tool")}
     return _edit(request, action, initial, fixed)
 
 

@@ -66,6 +66,14 @@ def test_a_change_that_answers_too_late_is_put_to_a_person(lab, desk, pick, hand
     assert (lab.decide(run, "happened")["status"], desk.refunds) == ("completed", [(1, 5)])
 
 
+def test_a_workflows_decimal_is_sent_as_a_number_or_not_at_all(lab, desk, pick):
+    pick("refund", requires_approval=False)
+    step = {"type": "action", "name": "pay", "action": "refund", "arguments": {"ticket": "7", "amount": 12.5}}
+    assert (lab.run(steps=[step])["status"], desk.refunds) == ("completed", [(7, 12.5)])
+    too_fine = {"arguments": {"ticket": 7, "amount": "12345678901234567.1"}}
+    assert "more digits" in str(lab.owner.post("/actions/refund/try", too_fine, 422))
+
+
 def test_slow_and_huge_answers_fail_a_read(pick, attempt, monkeypatch):
     pick("export", server={"timeout_seconds": 1})
     assert attempt("export", seconds=30) == ("failed", "The answer did not come within 1 second.")

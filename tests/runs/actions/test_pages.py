@@ -32,6 +32,14 @@ def test_turning_a_read_into_a_change_brings_approval(define, api, owner, signed
     assert api(owner).get("/actions/erp") == before | {"method": "POST", "requires_approval": True}
 
 
+def test_a_refusal_stands_beside_its_field_and_keeps_what_was_typed(owner, signed_in):
+    for wrong, field in (({"name": "my tool"}, "name"), ({"url": "https://{host}/x"}, "url")):
+        typed = {"name": "erp", "url": "https://erp.example"} | wrong
+        refused = submit(signed_in(owner), "/tools/-/new?kind=http", **typed)
+        assert (refused.status_code, list(refused.context["form"].errors)) == (422, [field])
+        assert fields_of(refused.text)[field] == [wrong[field]]
+
+
 def test_a_confirmation_counts_once_and_only_for_the_call_shown(define, outside, owner, signed_in):
     define("POST", "/orders/{id}")
     client = signed_in(owner)
