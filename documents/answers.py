@@ -14,6 +14,7 @@ from documents.readers.cells import jsonable, parse_cell
 from documents.readers.grid import LINE
 
 COMPARISONS: dict[str, Callable[[pl.Expr, Any], pl.Expr]] = {
+    "eq": operator.eq,
     "gt": operator.gt,
     "gte": operator.ge,
     "lt": operator.lt,
@@ -110,6 +111,9 @@ def _test(condition: Condition, type: str) -> pl.Expr:
         column, literals = column.cast(WIDE, strict=False), literals.cast(WIDE, strict=False)
     if is_range:
         return COMPARISONS[condition.operator](column, literals[0]) if values[0] is not None else pl.lit(False)
+    if condition.operator == "eq" and values[0] is not None:
+        # In this form, polars skips the row groups whose range rules the value out.
+        return COMPARISONS["eq"](column, literals[0])
     among = column.is_in(literals.drop_nulls().implode()) if any(v is not None for v in values) else pl.lit(False)
     among = among.fill_null(False) | (column.is_null() & (None in values))
     return ~among if condition.operator == "ne" else among

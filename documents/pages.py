@@ -99,7 +99,7 @@ def _contents(reading: Reading, query: DocumentQuery) -> dict[str, Any]:
 def _cell(value: Any, type: str, unreadable: str | None) -> tuple[str, str]:
     """What to show, and its class."""
     if unreadable:
-        return unreadable, "unreadable"
+        return unreadable, "unreadable num" if type in ("integer", "decimal") else "unreadable"
     if value is None:
         return "", ""
     if type in ("integer", "decimal"):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 from babel.core import get_global
 
+from documents.readers.grid import spread
 from documents.readers.options import Mark
 
 MAX_SCALE = 18
@@ -103,14 +104,18 @@ class Numbers:
     affixes: pl.Series | None
     # Cells that the file stores as numbers. They use a point whatever the text around them does.
     exact: pl.Series | None
-    # The only mark in the column, if no cell has more than one.
-    lone_mark: Mark | None = None
+    # Most columns are regular, and take short cuts: a mark that suits every cell, and whether any has groups.
+    fitting_mark: Mark | None = None
+    has_groups: bool = True
 
     @classmethod
     def split(cls, text: pl.Series, exact: pl.Series | None = None) -> "Numbers":
         for mark in OTHER if exact is None else ():
             if holds_all(text, rf"^-?[0-9]+(?:[{mark}][0-9]+)?$"):
-                return cls(text, None, exact, mark)
+                return cls(text, None, None, mark, has_groups=False)
+        for mark in OTHER if exact is None else ():
+            if holds_all(text, VALID[mark]):
+                return cls(text, None, None, mark)
         if holds_all(text, "^-?" + DIGITS + "$"):
             return cls(text, None, exact)
         if holds_any(text, "[eE][-+]"):
@@ -142,9 +147,8 @@ class Numbers:
 
     def evidence(self) -> dict[Mark, int]:
         """For each mark, how many cells can be read only with it."""
-        if mark := self.lone_mark:
-            proof = rf"[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})$|(?:^-?0|[0-9]{{4}})[{mark}]"
-            return {mark: 1} if holds_any(self.digits, proof) else {}
+        if mark := self.fitting_mark:
+            return {} if holds_all(self.digits, VALID[OTHER[mark]]) else {mark: 1}
         only = {mark: self.valid[mark] & ~self.valid[OTHER[mark]] for mark in OTHER}
         counts = {
             mark: int((cells if self.exact is None else cells & ~self.exact).sum()) for mark, cells in only.items()
@@ -170,10 +174,11 @@ class Numbers:
 
     def _pointed(self, mark: Mark) -> pl.Series:
         text = self.digits
-        if mark == self.lone_mark:
+        if mark == self.fitting_mark and not self.has_groups:
             return text if mark == "." else text.str.replace(",", ".", literal=True)
         text = text.str.replace_many(dict.fromkeys(OTHER[mark] + GAPS, "") | {mark: "."})
-        text = text.set(~self.valid[mark].fill_null(False), None)
+        if mark != self.fitting_mark:
+            text = text.set(~self.valid[mark].fill_null(False), None)
         return text if self.exact is None else self.digits.zip_with(self.exact, text)
 
     def units(self) -> pl.Series:
@@ -192,4 +197,4 @@ def holds_any(text: pl.Series, pattern: str) -> bool:
 
 
 def holds_all(text: pl.Series, pattern: str) -> bool:
-    return text.head(200).str.contains(pattern).all() and text.str.contains(pattern).all()
+    return spread(text, 200).str.contains(pattern).all() and text.str.contains(pattern).all()

@@ -130,6 +130,21 @@ def time_reading(client, path, size, style):
     return document["id"]
 
 
+def time_look_up(client, ids):
+    def seconds(id):
+        response = client.post(f"/api/v1/documents/{id}/query", json={"where": {"reference": "INV-00004321"}})
+        assert response.json()["count"] == 1
+        return response.elapsed.total_seconds()
+
+    report("API, look-up", [[seconds(id) for id in ids.values()] for _ in range(ROUNDS * 3)])
+
+
+def report(label, rounds):
+    times = [statistics.median(column) * 1000 for column in zip(*rounds, strict=True)]
+    figures = ", ".join(f"{ms:.0f} ms at {size:,}" for ms, size in zip(times, SIZES, strict=True))
+    print(f"{label:18} {figures} ({times[-1] / times[0]:.1f}x)")
+
+
 def time_pages(client, ids):
     for label, address in {
         "API, last rows": lambda id, size: f"/api/v1/documents/{id}/rows?limit=50&offset={size - 50}",
@@ -142,9 +157,7 @@ def time_pages(client, ids):
             [client.get(address(id, size)).raise_for_status().elapsed.total_seconds() for size, id in ids.items()]
             for _ in range(ROUNDS * 3)
         ]
-        times = [statistics.median(column) * 1000 for column in zip(*rounds, strict=True)]
-        figures = ", ".join(f"{ms:.0f} ms at {size:,}" for ms, size in zip(times, ids, strict=True))
-        print(f"{label:18} {figures} ({times[-1] / times[0]:.1f}x)")
+        report(label, rounds)
 
 
 def main():
@@ -153,6 +166,7 @@ def main():
         for style in ("Plain", "German"):
             ids = {size: time_reading(client, path, size, style) for size in SIZES}
         time_pages(client, ids)
+        time_look_up(client, ids)
 
 
 if __name__ == "__main__":
