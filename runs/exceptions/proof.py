@@ -69,9 +69,12 @@ class Proof:
         self.bridges = self._bridges()
 
     @property
+    def ties(self) -> bool:
+        return not any(tally.unexplained for tally in self.counts + self.money)
+
+    @property
     def holds(self) -> bool:
-        unexplained = any(tally.unexplained for tally in self.counts + self.money)
-        return not unexplained and not any(bridge.difference for bridge in self.bridges)
+        return self.ties and not any(bridge.difference for bridge in self.bridges)
 
     def as_json(self) -> dict[str, Any]:
         def tallies(listed: list[Tally]) -> list[dict[str, Any]]:

@@ -34,14 +34,15 @@ class MatchResult:
     def sources(self) -> dict[str, Source]:
         return open_sources({name: self.files[name] for name in self.summary["sources"]})
 
-    def groups(self, offset: int = 0, limit: int = 50, max_rows: int | None = None) -> list[Item]:
+    def groups(self, offset: int = 0, limit: int = 50, max_rows: int | None = None, among: Collection[int] | None = None) -> list[Item]:
         """Matched groups, in the order of the first source. `max_rows` bounds the rows shown for each source."""
-        page = self._scan("groups").slice(offset, limit).collect()
+        wanted = pl.lit(True) if among is None else pl.col("group").is_in(list(among))
+        page = self._scan("groups").filter(wanted).slice(offset, limit).collect()
         if not page.height:
             return []
         held: dict[int, Rows] = defaultdict(self._no_rows)
         for index, name in enumerate(self.sources):
-            members = self._scan(f"matched-{index}").filter(pl.col("group").is_between(*page["group"][[0, -1]]))
+            members = self._scan(f"matched-{index}").filter(pl.col("group").is_between(*page["group"][[0, -1]]), wanted)
             for group, row in members.sort("row").collect().iter_rows():
                 held[group][name].append(row)
         cells = self._cells(held.values(), max_rows)
@@ -113,6 +114,22 @@ class MatchResult:
             for index, name in enumerate(self.sources)
         ).collect()
 
+    def excluded_rows(self) -> pl.DataFrame:
+        """The source, row and reason of each row that was set aside."""
+        return pl.concat(
+            self._scan(f"excluded-{index}").select("row", reason="excluded", source=pl.lit(name))
+            for index, name in enumerate(self.sources)
+        ).sort("source", "reason", "row").collect()
+
+    def holding(self, text: str) -> list[str]:
+        """The exceptions that have this text in a cell."""
+        found = [self._scan("open").filter(source=name).join(self._with(name, text), on="row") for name in self.sources]
+        return pl.concat(found).select("id").unique().collect(engine="streaming")["id"].to_list()
+
+    def groups_holding(self, text: str) -> list[int]:
+        found = [self._scan(f"matched-{n}").join(self._with(name, text), on="row") for n, name in enumerate(self.sources)]
+        return pl.concat(found).select("group").unique().collect(engine="streaming")["group"].sort().to_list()
+
     def show(self, wanted: Sequence[Rows], max_rows: int | None = None) -> list[Item]:
         """Any sets of rows, each as an exception shows its own."""
         cells = self._cells(wanted, max_rows)
@@ -144,6 +161,11 @@ class MatchResult:
         if ids is not None:
             found = found.filter(pl.col("id").is_in(list(ids)))
         return found.filter(~pl.col("id").is_in(list(exclude))) if exclude else found
+
+    def _with(self, source: str, text: str) -> pl.LazyFrame:
+        cells = pl.exclude(ROW, LINE).cast(pl.String).str.contains(f"(?i){pl.escape_regex(text)}")
+        parts = self.sources[source].numbered()
+        return pl.concat(frame.filter(pl.any_horizontal(cells)).select(row=ROW) for _, frame in parts)
 
     def _no_rows(self) -> Rows:
         return {name: [] for name in self.sources}
