@@ -31,5 +31,6 @@ for module in (
     "runs.api.runs",
     "runs.api.matches",
     "runs.api.reviews",
+    "studio.catalog.api",
 ):
     api.add_router("", f"{module}.router")

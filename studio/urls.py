@@ -15,4 +15,6 @@ urlpatterns = [
     path("", include("tables.urls")),
     path("", include("runs.tools.urls")),
     path("", include("runs.urls")),
+    path("", include("runs.exceptions.urls")),
+    path("", include("studio.catalog.pages")),
 ]

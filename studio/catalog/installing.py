@@ -15,12 +15,13 @@ from runs.models import Action, Match, Run
 from studio.catalog.cases import bank, duplicate_payments, invoice_pdfs, supplier_statement, three_way
 from studio.catalog.entry import Entry, Sample, SampleFile
 from studio.core.cases.models import Case
-from studio.core.orgs.models import Member, Org, audit
+from studio.core.orgs.models import Member, Org
 from studio.editor.publishing import create_case, publish
 from tables.definitions import create_table
 
 CATALOG = {
-    module.ENTRY.slug: module.ENTRY for module in (three_way, bank, supplier_statement, duplicate_payments, invoice_pdfs)
+    module.ENTRY.slug: module.ENTRY
+    for module in (three_way, bank, supplier_statement, duplicate_payments, invoice_pdfs)
 }
 
 
@@ -64,9 +65,7 @@ def run_sample(member: Member, slug: str, period: int = 1) -> Run:
         before, this = entry.periods[period - 2 : period]
         raise ValidationError(f"Run {before} and sign it off first: {this} starts from what it leaves open.")
     inputs = {name: _as_input(member, given) for name, given in samples[period - 1].inputs.items()}
-    run = launch(member.org, None, inputs, case=case, user=member.user)
-    audit(member, "run.launched", run, case=slug, sample=True)
-    return run
+    return launch(member.org, None, inputs, case=case, user=member.user)
 
 
 def _is_signed_off(case: Case, sample: Sample) -> bool:

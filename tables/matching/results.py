@@ -34,7 +34,9 @@ class MatchResult:
     def sources(self) -> dict[str, Source]:
         return open_sources({name: self.files[name] for name in self.summary["sources"]})
 
-    def groups(self, offset: int = 0, limit: int = 50, max_rows: int | None = None, among: Collection[int] | None = None) -> list[Item]:
+    def groups(
+        self, offset: int = 0, limit: int = 50, max_rows: int | None = None, among: Collection[int] | None = None
+    ) -> list[Item]:
         """Matched groups, in the order of the first source. `max_rows` bounds the rows shown for each source."""
         wanted = pl.lit(True) if among is None else pl.col("group").is_in(list(among))
         page = self._scan("groups").filter(wanted).slice(offset, limit).collect()
@@ -116,10 +118,14 @@ class MatchResult:
 
     def excluded_rows(self) -> pl.DataFrame:
         """The source, row and reason of each row that was set aside."""
-        return pl.concat(
-            self._scan(f"excluded-{index}").select("row", reason="excluded", source=pl.lit(name))
-            for index, name in enumerate(self.sources)
-        ).sort("source", "reason", "row").collect()
+        return (
+            pl.concat(
+                self._scan(f"excluded-{index}").select("row", reason="excluded", source=pl.lit(name))
+                for index, name in enumerate(self.sources)
+            )
+            .sort("source", "reason", "row")
+            .collect()
+        )
 
     def holding(self, text: str) -> list[str]:
         """The exceptions that have this text in a cell."""
@@ -127,7 +133,9 @@ class MatchResult:
         return pl.concat(found).select("id").unique().collect(engine="streaming")["id"].to_list()
 
     def groups_holding(self, text: str) -> list[int]:
-        found = [self._scan(f"matched-{n}").join(self._with(name, text), on="row") for n, name in enumerate(self.sources)]
+        found = [
+            self._scan(f"matched-{n}").join(self._with(name, text), on="row") for n, name in enumerate(self.sources)
+        ]
         return pl.concat(found).select("group").unique().collect(engine="streaming")["group"].sort().to_list()
 
     def show(self, wanted: Sequence[Rows], max_rows: int | None = None) -> list[Item]:

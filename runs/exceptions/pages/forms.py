@@ -11,7 +11,9 @@ ADVICE = {"unjudged": "Unjudged", "accept": "Says accept", "reject": "Says rejec
 
 
 class Filters(Form):
-    q = forms.CharField(label="Search the rows", required=False, max_length=200, widget=forms.SearchInput({"data-key": "/"}))
+    q = forms.CharField(
+        label="Search the rows", required=False, max_length=200, widget=forms.SearchInput({"data-key": "/"})
+    )
     state = forms.ChoiceField(
         required=False, choices=[*((state, PARTS[state]) for state in ("open", *STATES.values())), ("any", "Any")]
     )

@@ -55,7 +55,9 @@ def workbench(request: PageRequest, run_id: str, name: str) -> HttpResponse:
         page=page,
         items=[item | {"title": layout.title(item)} for item in items],
         found_totals=totals_of(found),
-        chosen=next((_detail(standing, layout, item, ids) for item in exception_items(standing, chosen, ROWS_SHOWN)), None),
+        chosen=next(
+            (_detail(standing, layout, item, ids) for item in exception_items(standing, chosen, ROWS_SHOWN)), None
+        ),
     )
 
 

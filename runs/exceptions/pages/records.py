@@ -36,7 +36,8 @@ def groups(request: PageRequest, run_id: str, name: str) -> HttpResponse:
     else:
         found = result.groups(page.first - 1, len(page), ROWS_OF_A_GROUP)
     items = [
-        group | {"title": layout.title(group), "sheet": layout.sheet(group), "reopened": group["id"] in standing.reopened}
+        group
+        | {"title": layout.title(group), "sheet": layout.sheet(group), "reopened": group["id"] in standing.reopened}
         for group in found
     ]
     return render_bench(request, standing, "groups", page=page, items=items, q=text)
@@ -93,7 +94,9 @@ def undo(request: PageRequest, run_id: str, name: str, number: int) -> HttpRespo
     decision = get_object_or_404(standing.match.decisions, pk=number)
     with _refusal_shown(request):
         deciding.undo(request.member, decision)
-        messages.success(request, f"Undone. The rows are {'matched' if decision.kind == Decision.Kind.REOPEN else 'open'} again.")
+        messages.success(
+            request, f"Undone. The rows are {'matched' if decision.kind == Decision.Kind.REOPEN else 'open'} again."
+        )
     return redirect(f"{url_of(standing)}?id={decision.exception_id}")
 
 

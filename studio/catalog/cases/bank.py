@@ -78,7 +78,12 @@ def _ordinary(month: int) -> tuple[list[Line], list[Line]]:
 
 
 def _sample(
-    month: str, end: str, bank: list[Line], ledger: list[Line], opening: tuple[Decimal, Decimal], planted: list[tuple[str, Decimal]]
+    month: str,
+    end: str,
+    bank: list[Line],
+    ledger: list[Line],
+    opening: tuple[Decimal, Decimal],
+    planted: list[tuple[str, Decimal]],
 ) -> Sample:
     return Sample(
         {

@@ -40,7 +40,12 @@ def samples() -> list[Sample]:
         if fault != "unfounded":
             invoices.append((invoice, supplier, day, amount, "Open" if fault == "unpaid" else "Paid"))
         part = Decimal("100.00")
-        amounts = {"twice": [amount] * 2, "overpaid": [amount + part], "instalments": [part, amount - part], "unpaid": []}
+        amounts = {
+            "twice": [amount] * 2,
+            "overpaid": [amount + part],
+            "instalments": [part, amount - part],
+            "unpaid": [],
+        }
         paid += [(dice.after(day, 45), supplier, invoice, each) for each in amounts.get(fault, [amount])]
         if fault == "retyped":
             paid.append((dice.after(day, 60), supplier.upper(), str(number), amount))

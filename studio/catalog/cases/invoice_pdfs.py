@@ -1,5 +1,3 @@
-import ctypes
-import io
 from decimal import Decimal
 
 from runs.actions.defining import TableWriteDefinition

@@ -41,13 +41,17 @@ def samples() -> list[Sample]:
         slip = Decimal("90.00") * (fault == "miskeyed")
         if fault != "unbooked":
             reference = f"{prefix} {number + 3000 * (fault == 'mistyped')}"
-            ledger.append((dice.after(day, 5), f"AP{number + 20000}", reference, amount + slip if prefix == "SI" else -amount))
+            ledger.append(
+                (dice.after(day, 5), f"AP{number + 20000}", reference, amount + slip if prefix == "SI" else -amount)
+            )
         found = {"miskeyed": [("mismatch", slip)], "mistyped": [("suggested", amount)] * 2}
         planted += [("missing", amount)] if fault in ("unbooked", "in_transit") else found.get(fault, [])
     return [
         Sample(
             {
-                "statement": csv_file("Sample supplier statement.csv", "Date,Reference,Debit,Credit", sorted(statement)),
+                "statement": csv_file(
+                    "Sample supplier statement.csv", "Date,Reference,Debit,Credit", sorted(statement)
+                ),
                 "ledger": csv_file("Sample purchase ledger.csv", "Date,Entry No,Supplier ref,Amount", sorted(ledger)),
             },
             planted,

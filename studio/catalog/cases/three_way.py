@@ -70,7 +70,9 @@ def samples() -> list[Sample]:
             {
                 "orders": csv_file("Sample orders.csv", "PO No,Date,Supplier,Item,Quantity,Unit price", orders),
                 "receipts": csv_file("Sample receipts.csv", "Receipt No,Date,PO No,Item,Received", receipts),
-                "invoices": csv_file("Sample invoices.csv", "Invoice No,Date,Supplier,PO No,Quantity,Unit price", invoices),
+                "invoices": csv_file(
+                    "Sample invoices.csv", "Invoice No,Date,Supplier,PO No,Quantity,Unit price", invoices
+                ),
             },
             planted,
         )

@@ -1,0 +1,72 @@
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from tests.desk import reconcile
+
+BANK = "ref,amount,memo / A,10.00,ok / B,20.00,<script>x</script> / C,300.00,rent / V,9.00,void"
+LEDGER = "ref,amount / A,10.00 / B,25.00"
+VOID = {"exclude": [{"field": "memo", "value": "void", "reason": "Void"}]}
+PAGES = ["", "/matched", "/excluded", "/decisions", "/sign-off"]
+
+
+@pytest.fixture
+def desk(lab):
+    return reconcile(lab, BANK, LEDGER, rules=VOID)
+
+
+def test_an_auditor_sees_everything_and_changes_nothing(desk, signed_in, auditor, outsider):
+    desk.decide("reject", desk.worth("300.00"), note="<script>y</script>")
+    for page in PAGES:
+        html = signed_in(auditor).get(desk.path + page).text.partition("<main")[2].partition("</main>")[0]
+        assert "Read only" in html
+        assert "<script>" not in html
+        assert 'method="post"' not in html
+        assert signed_in(outsider).get(desk.path + page).status_code == 404
+    assert (
+        signed_in(auditor).post(f"{desk.path}?id={desk.worth('5.00')['id']}", {"decision": "reject"}).status_code == 403
+    )
+    assert signed_in(auditor).post(f"{desk.path}/sign-off").status_code == 403
+    assert b"void" in b"".join(signed_in(auditor).get(f"{desk.path}/excluded/bank.csv").streaming_content)
+
+
+def test_rows_can_be_searched(desk, signed_in, reviewer):
+    client = signed_in(reviewer)
+    assert [item["title"] for item in client.get(desk.path, {"q": "RENT"}).context["items"]] == ["C"]
+    assert [len(client.get(f"{desk.path}/matched", {"q": q}).context["items"]) for q in ("ok", "(")] == [1, 0]
+
+
+def test_a_bulk_decision_covers_only_what_was_shown(desk, signed_in, reviewer):
+    client, url = signed_in(reviewer), f"{desk.path}/bulk?all=on&decision=reject"
+
+    def seen():
+        return {"seen": re.search(r'name="seen" value="(\d+)"', client.get(url).text)[1]}
+
+    earlier = seen()
+    desk.decide("accept", desk.worth("5.00"), note="Fine")
+    assert "Check the count and total again" in client.post(url, earlier).text
+    assert client.post(url, seen()).status_code == 302
+    assert [each["state"] for each in desk.exceptions()] == ["rejected", "accepted"]
+
+
+def test_whoever_loses_a_race_is_told_who_won(desk, signed_in, reviewer):
+    desk.decide("reject", desk.worth("5.00"))
+    lost = signed_in(reviewer).post(
+        f"{desk.path}?id={desk.worth('5.00')['id']}", {"decision": "accept", "note": "Mine"}
+    )
+    assert "already rejected by reviewer@acme.example" in lost.text
+
+
+def test_queries_do_not_grow_with_the_exceptions(lab, signed_in, reviewer):
+    def queries(count):
+        desk = reconcile(lab, "ref,amount / A,10.00" + "".join(f" / R{n},{n}.50" for n in range(count)), LEDGER)
+        desk.decide("reject", *desk.exceptions()[::2])
+        with CaptureQueriesContext(connection) as made:
+            for page in ["?state=any", *PAGES[1:]]:
+                assert client.get(desk.path + page).status_code == 200
+        return len(made)
+
+    client = signed_in(reviewer)
+    assert queries(60) <= queries(3) + 1
