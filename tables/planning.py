@@ -1,6 +1,7 @@
 """Setting incoming rows against the rows that a table has: which are new, and which replace one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 from django.db.models import TextField

@@ -19,6 +19,7 @@ from tables.models import Change, Row, Table
 BLOCK = 1024
 # Keeps a statement within the 32,766 parameters of any SQLite.
 BATCH = 5000
+BULK_PRAGMAS = {"cache_size": -131_072, "wal_autocheckpoint": 30_000}
 FIELDS = 'table_id, change_id, number, revision, "key", data'
 
 _HIDDEN = "SELECT id FROM tables_change WHERE table_id = %s AND state IN ('staging', 'discarded')"
@@ -44,18 +45,20 @@ def with_keys(keys: Sequence[str]) -> QuerySet[Row]:
 
 
 @contextlib.contextmanager
-def roomy_cache() -> Iterator[None]:
-    """SQLite's own 2 MB would make a large write read and spill the same index pages over and over."""
+def bulk_settings() -> Iterator[None]:
+    """With SQLite's small cache and log, a large write would copy the same index pages over and over."""
     if connection.vendor != "sqlite":
         yield
         return
     with connection.cursor() as cursor:
-        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
-        cursor.execute("PRAGMA cache_size = -131072")
+        usual = {name: cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in BULK_PRAGMAS}
         try:
+            for name, value in BULK_PRAGMAS.items():
+                cursor.execute(f"PRAGMA {name} = {value:d}")
             yield
         finally:
-            cursor.execute(f"PRAGMA cache_size = {usual:d}")
+            for name, value in usual.items():
+                cursor.execute(f"PRAGMA {name} = {value:d}")
 
 
 @contextlib.contextmanager

@@ -22,7 +22,7 @@ from tables.upkeep import discard, expiry
 
 Operation = Literal["insert", "update", "upsert"]
 SMALL = 2000
-CHUNK_CELLS = 250_000
+CHUNK_CELLS = 500_000
 
 
 def prepare(table: Table, rows: Sequence[dict[str, Any]] | Reading, operation: Operation) -> "Write":
@@ -102,7 +102,7 @@ class Write:
                     table, self.operation, token=self.token, due_at=expiry()
                 )
             # Plans may go stale, because `commit` makes them again for every key written since the change began.
-            with storage.roomy_cache():
+            with storage.bulk_settings():
                 while change.state == Change.State.STAGING and change.staged < self.count:
                     change = self._stage_chunk(table, change)
         except ValueError:
