@@ -60,8 +60,8 @@ def revisions(table: Table, pairs: Intake) -> pl.DataFrame:
         }
         changed = pl.any_horizontal(cells[name].ne_missing(old[name]) for name in old)
         rows = rows.filter(pl.col("number").is_null() | changed)
-    revision, data = pl.col("revision").fill_null(0) + 1, pl.struct(**cells).struct.json_encode()
-    return rows.select("number", "key", revision=revision, data=data).collect()
+    data = pl.struct(cell.alias(name) for name, cell in cells.items()).struct.json_encode()
+    return rows.select("number", "key", pl.col("revision").fill_null(0) + 1, data=data).collect()
 
 
 def store(table: Table, change: Change, rows: pl.DataFrame) -> None:

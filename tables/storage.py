@@ -140,7 +140,8 @@ def begin(table: Table, operation: str, **fields: Any) -> Change:
 
 def still_staging(change: Change) -> Change | None:
     """The change as it is now, locked so that it cannot be discarded meanwhile."""
-    return Change.objects.select_for_update().filter(pk=change.pk, state=Change.State.STAGING).first()
+    staging: QuerySet[Change] = Change.objects.filter(pk=change.pk, state=Change.State.STAGING)
+    return staging.select_for_update().first()
 
 
 def publish(table: Table, change: Change, user: User | None, run_id: str = "", *, settled: bool = True) -> None:

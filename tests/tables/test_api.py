@@ -1,8 +1,11 @@
+import io
 import json
 
+import openpyxl
 import pytest
 
 from studio.core.cases.models import Case, Revision
+from tables import exports
 
 COLUMNS = [{"name": "ref", "type": "text"}, {"name": "amount", "type": "decimal"}]
 
@@ -94,3 +97,17 @@ def test_a_table_that_a_published_case_names_stays(api, owner, org, ledger):
     Case.objects.update(archived=True)
     api(owner).delete("/tables/ledger", status=204)
     api(owner).get("/tables/ledger", status=404)
+
+
+def test_a_table_that_an_action_uses_stays(api, owner, ledger):
+    ledger.write([{"ref": "a"}])
+    api(owner).post("/actions", {"name": "look_up", "description": "Finds.", "kind": "table_query", "table": "ledger"})
+    assert "look_up" in api(owner).delete("/tables/ledger", status=409)["detail"]
+    assert ledger.column("ref") == ["a"]
+
+
+def test_a_large_workbook_is_written_by_a_child_process(api, owner, ledger, monkeypatch):
+    monkeypatch.setattr(exports, "LIGHT_CELLS", 0)
+    ledger.write([{"ref": "90071992547409931234", "amount": "2.50"}])
+    content = api(owner).client.get("/api/v1/tables/ledger/export?format=xlsx").getvalue()
+    assert list(openpyxl.load_workbook(io.BytesIO(content)).active.values)[1] == ("90071992547409931234", 2.5, None)
