@@ -39,7 +39,7 @@ def find_runs(org: Org, wanted: RunFilter) -> QuerySet[Run]:
         return runs.filter(pk=wanted.q.strip())
     if wanted.parent:
         return runs.filter(parent=wanted.parent, title__icontains=wanted.q.strip()).order_by("parent_step", "position")
-    for word in _words(wanted.q, MOST_WORDS_ASKED):
+    for word in words_in(wanted.q)[:MOST_WORDS_ASKED]:
         runs = _with_word(org, runs, word)
     return runs.filter(parent=None).order_by("-created")
 
@@ -48,7 +48,7 @@ def make_findable(run: Run) -> None:
     given = " ".join(text[:500] for text in islice(texts_in(run.plan["values"]["input"]), MOST_WORDS_KEPT))
     ids = list(find_ids(given))
     names = run.org.documents.filter(pk__in=ids).values_list("name", flat=True) if ids else []
-    words = _words(" ".join([run.title, *names, given]), MOST_WORDS_KEPT)
+    words = words_in(" ".join([run.title, *names, given]))[:MOST_WORDS_KEPT]
     RunWord.objects.bulk_create(RunWord(org_id=run.org_id, run=run, word=word) for word in words)
 
 
@@ -69,8 +69,8 @@ def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:
     return {name: value for name, value in conditions.items() if value is not None}
 
 
-def _words(text: str, most: int) -> list[bytes]:
-    return [*dict.fromkeys(word[:LONGEST_WORD].encode() for word in WORD.findall(text.casefold()))][:most]
+def words_in(text: str) -> list[bytes]:
+    return [*dict.fromkeys(word[:LONGEST_WORD].encode() for word in WORD.findall(text.casefold()))]
 
 
 def _with_word(org: Org, runs: QuerySet[Run], beginning: bytes) -> QuerySet[Run]:
