@@ -34,14 +34,19 @@ class RunFilter(BaseModel):
 
 
 def find_runs(org: Org, wanted: RunFilter) -> QuerySet[Run]:
-    runs = org.runs.filter(**_conditions(org, wanted))
-    if wanted.q.strip().startswith("run_"):
-        return runs.filter(pk=wanted.q.strip())
+    runs, asked = Run.objects.filter(**_conditions(org, wanted)).order_by("-created"), wanted.q.strip()
+    if re.fullmatch(r"run_[0-9a-f]{12}", asked):
+        return runs.filter(org=org, pk=asked)
     if wanted.parent:
-        return runs.filter(parent=wanted.parent, title__icontains=wanted.q.strip()).order_by("parent_step", "position")
-    for word in words_in(wanted.q)[:MOST_WORDS_ASKED]:
-        runs = _with_word(org, runs, word)
-    return runs.filter(parent=None).order_by("-created")
+        return runs.filter(org=org, parent=wanted.parent, title__icontains=asked).order_by("parent_step", "position")
+    beginnings = [_words_beginning(word) for word in words_in(asked)[:MOST_WORDS_ASKED]]
+    runs = runs.filter(*(Exists(words.filter(run=OuterRef("pk"))) for words in beginnings))
+    for words in beginnings:
+        found = list(words.filter(org=org).values_list("run", flat=True)[: FEW + 1])
+        if len(found) <= FEW:
+            # These are launched runs of the organization already. Saying so again makes SQLite walk all of those.
+            return runs.filter(pk__in=found)
+    return runs.filter(org=org, parent=None)
 
 
 def make_findable(run: Run) -> None:
@@ -56,7 +61,8 @@ def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:
     """Names become ids first: a join would keep the database from reading an index in order."""
     conditions: dict[str, object] = {
         "status": wanted.status,
-        "trial": wanted.trial,
+        # Django writes `trial=True` as a bare column, which SQLite cannot look up in an index.
+        "trial__in": None if wanted.trial is None else [wanted.trial],
         "parent_step": wanted.parent_step,
         "created__gte": wanted.since and timezone.make_aware(datetime.combine(wanted.since, time.min)),
         "created__lte": wanted.until and timezone.make_aware(datetime.combine(wanted.until, time.max)),
@@ -73,7 +79,5 @@ def words_in(text: str) -> list[bytes]:
     return [*dict.fromkeys(word[:LONGEST_WORD].encode() for word in WORD.findall(text.casefold()))]
 
 
-def _with_word(org: Org, runs: QuerySet[Run], beginning: bytes) -> QuerySet[Run]:
-    words = RunWord.objects.filter(word__gte=beginning, word__lt=beginning + b"\xff")
-    found = list(words.filter(org=org).values_list("run", flat=True)[: FEW + 1])
-    return runs.filter(pk__in=found) if len(found) <= FEW else runs.filter(Exists(words.filter(run=OuterRef("pk"))))
+def _words_beginning(beginning: bytes) -> QuerySet[RunWord]:
+    return RunWord.objects.filter(word__gte=beginning, word__lt=beginning + b"\xff")

@@ -100,19 +100,19 @@ def outside(settings):
         yield server
 
 
+def drain_jobs():
+    for _ in range(2000):
+        jobs = owed()
+        if not jobs:
+            return
+        for model, pk, _epoch in jobs:
+            advance(model, pk, reraise=True)
+    raise AssertionError("Jobs keep coming due.")
+
+
 @pytest.fixture
 def drain():
     """Stands in for the worker: advances every due job in this thread until none is left."""
-
-    def drain_jobs():
-        for _ in range(2000):
-            jobs = owed()
-            if not jobs:
-                return
-            for model, pk, _epoch in jobs:
-                advance(model, pk, reraise=True)
-        raise AssertionError("Jobs keep coming due.")
-
     return drain_jobs
 
 

@@ -14,7 +14,7 @@ from studio.core.ids import new_id
 from tests.lab import tools
 from tests.model_server import call, complete
 
-CASES = ["invoices", "bank", "expenses", "payroll"]
+CASES = ["invoices", "bank"]
 
 
 def twin(row, **fields):
@@ -47,9 +47,10 @@ class Crowd:
         self.step = self.review.step
 
     def add(self, runs, reviews):
-        """A run a minute. One in 1,000 is of the case `yearly`, a trial, stuck, or launched by the reviewer."""
+        """A run a minute. Five each, far apart, are of the case `yearly`, trials, stuck, or the reviewer's."""
         for start in range(0, runs, 5000):
-            made = insert(Run, [self._run(number < reviews) for number in range(start, min(start + 5000, runs))])
+            numbers = range(start, min(start + 5000, runs))
+            made = insert(Run, [self._run(n % (runs // reviews) == 0, n % (runs // 5)) for n in numbers])
             words = [
                 RunWord(org_id=run.org_id, run=run, word=word)
                 for run in made
@@ -65,7 +66,9 @@ class Crowd:
         insert(Run, [run])
         step, first_call = self.run.steps.first(), self.run.calls.first()
         numbers = range(1, steps + 1)
-        insert(Step, [twin(step, run_id=run.id, number=n, iteration=n, effect="Write 1 row" * (n % 2)) for n in numbers])
+        insert(
+            Step, [twin(step, run_id=run.id, number=n, iteration=n, effect="Write 1 row" * (n % 2)) for n in numbers]
+        )
         insert(Call, [twin(first_call, run_id=run.id, step_number=n) for n in numbers])
         return run
 
@@ -85,24 +88,28 @@ class Crowd:
         run_id = new_id("run")
         return twin(self.run, id=run_id, root_id=run_id, path=run_id, **fields)
 
-    def _run(self, paused):
+    def _run(self, paused, rare):
         self.count += 1
-        rare = self.count % 1000
-        case = self.cases["yearly" if rare == 11 else self.dice.choice(CASES)]
-        ending = "stuck" if rare == 47 else self.dice.choices(["completed", "failed"], [19, 1])[0]
+        case = self.cases["yearly" if rare == 0 else self.dice.choice(CASES)]
+        ending = "stuck" if rare == 1 else self.dice.choices(["completed", "failed"], [19, 1])[0]
         return self._copy(
             title=case.name,
             case_id=case.pk,
             revision_id=case.published_id,
             status="paused" if paused else ending,
-            trial=rare == 73,
-            launched_by_id=(self.lab.reviewer if rare == 59 else self.lab.owner).member.user_id,
+            trial=rare == 2,
+            launched_by_id=(self.lab.reviewer if rare == 3 else self.lab.owner).member.user_id,
             created=timezone.now() - timedelta(minutes=self.count),
         )
 
     def _review(self, run, step):
         rare, reviewer = run.title == "yearly", self.lab.reviewer.member
-        decision = {"status": "decided", "decision": "approve", "decided": run.created, "decided_by_id": reviewer.user_id}
+        decision = {
+            "status": "decided",
+            "decision": "approve",
+            "decided": run.created,
+            "decided_by_id": reviewer.user_id,
+        }
         return twin(
             self.review,
             id=new_id("rev"),
@@ -112,6 +119,6 @@ class Crowd:
             trial=run.trial,
             kind="escalation" if rare else "approval",
             overdue=rare,
-            assignee_id=reviewer.pk if self.dice.random() < 0.2 else None,
+            assignee_id=reviewer.pk if self.dice.random() < 0.5 else None,
             **({} if run.status == "paused" else decision),
         )

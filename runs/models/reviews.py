@@ -23,6 +23,10 @@ DECIDED_AS = {
 }
 
 
+def _queue(*fields: str, name: str) -> models.Index:
+    return models.Index(fields=["org", "status", *fields, "created", "id"], condition=REAL, name=name)
+
+
 class Review(Job):
     """A question that a paused run puts to a person. As a job, it comes due at its deadline."""
 
@@ -73,14 +77,12 @@ class Review(Job):
         ordering = ["created", "id"]
         indexes = [
             *Job.Meta.indexes,
-            models.Index(fields=["org", "status", "created", "id"], condition=REAL, name="reviews_oldest_first"),
-            models.Index(fields=["org", "status", "kind", "created", "id"], condition=REAL, name="reviews_of_a_kind"),
-            models.Index(
-                fields=["assignee", "org", "status", "created", "id"], condition=REAL, name="reviews_assigned"
-            ),
-            models.Index(
-                fields=["org", "status", "created", "id"], condition=REAL & Q(overdue=True), name="reviews_overdue"
-            ),
+            _queue(name="reviews_oldest_first"),
+            _queue("kind", name="reviews_of_a_kind"),
+            _queue("overdue", name="reviews_overdue"),
+            _queue("assignee", name="reviews_assigned"),
+            _queue("assignee", "kind", name="reviews_assigned_of_a_kind"),
+            _queue("assignee", "overdue", name="reviews_assigned_and_overdue"),
             models.Index(fields=["org", "status", "-decided"], condition=REAL, name="reviews_last_decided"),
         ]
         constraints = [models.UniqueConstraint(fields=["run"], condition=Q(status="open"), name="one_open_review")]

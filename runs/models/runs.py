@@ -28,6 +28,10 @@ class Status(models.TextChoices):
 LIVE = (Status.QUEUED, Status.RUNNING, Status.PAUSED)
 
 
+def _launched_runs(*fields: str, name: str) -> models.Index:
+    return models.Index(fields=["org", *fields, "-created"], condition=Q(parent=None), name=name)
+
+
 class Run(Job):
     """One execution of frozen content. A launched run and the runs under it form a tree."""
 
@@ -78,11 +82,12 @@ class Run(Job):
     class Meta(Job.Meta):
         indexes = [
             *Job.Meta.indexes,
-            models.Index(fields=["org", "-created"], condition=Q(parent=None), name="runs_newest_first"),
-            models.Index(fields=["org", "status", "-created"], condition=Q(parent=None), name="runs_of_a_status"),
-            models.Index(fields=["org", "case", "-created"], condition=Q(parent=None), name="runs_of_a_case"),
-            models.Index(fields=["org", "launched_by", "-created"], condition=Q(parent=None), name="runs_of_a_person"),
-            models.Index(fields=["org", "trial", "-created"], condition=Q(parent=None, trial=True), name="trial_runs"),
+            _launched_runs(name="runs_newest_first"),
+            _launched_runs("status", name="runs_of_a_status"),
+            _launched_runs("case", name="runs_of_a_case"),
+            _launched_runs("case", "status", name="runs_of_a_case_and_status"),
+            _launched_runs("launched_by", name="runs_of_a_person"),
+            _launched_runs("trial", name="runs_real_or_trial"),
             models.Index(fields=["org", "created"], condition=Q(waits_for_budget=True), name="runs_awaiting_budget"),
         ]
         constraints = [

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from django.db.models.functions import Mod
 
-from runs.models import Run
+from runs.models import Call, Run
 
 # In the order of a prompt. Each has the chart colour of its place here.
 SEGMENTS = {
@@ -55,7 +55,11 @@ def chart_of(run: Run, last_step: int) -> Chart | None:
     frame, stride = run.plan["frame"], max(-(-last_step // MOST_BARS), 1)
     if not frame:
         return None
-    calls = run.calls.alias(place=Mod("step_number", stride)).filter(place=last_step % stride)
+    calls = (
+        run.calls.exclude(state=Call.State.REFUSED)
+        .alias(place=Mod("step_number", stride))
+        .filter(place=last_step % stride)
+    )
     # A call for a summary has no system prompt of the run's, and is not a turn.
     turns = [(step, sizes_of(each)) for step, each in calls.values_list("step_number", "segments") if len(each) > 1]
     if not turns:

@@ -22,7 +22,8 @@ VIEWS: dict[str, dict[str, Any]] = {
     "decided": {"status": Review.Status.DECIDED},
 }
 NARROWINGS = {"": "Everything", "overdue": "Overdue", **dict(Review.Kind.choices)}
-LISTED = ("org", "kind", "status", "decision", "created", "decided", "deadline", "overdue", "run__title")
+LISTED = ("org", "kind", "status", "decision", "created", "decided", "deadline", "overdue")
+RUN = ("run__title", "run__parent", "run__case__name")
 PEOPLE = ("assignee__user__name", "assignee__user__email", "decided_by__name", "decided_by__email")
 
 
@@ -57,7 +58,7 @@ class Queue:
 
     def pane(self, selected: str | None) -> dict[str, Any]:
         """With nothing selected, the first item is."""
-        rows = self.reviews().select_related("run", "assignee__user", "decided_by").only(*LISTED, *PEOPLE)
+        rows = self.reviews().select_related("run__case", "assignee__user", "decided_by").only(*LISTED, *RUN, *PEOPLE)
         page = paginate(self.request, rows.annotate(opening=Left("question", 140)), 30)
         ids = [review.pk for review in page]
         selected = selected or next(iter(ids), None)

@@ -23,8 +23,10 @@ from studio.core.text import storable
 
 
 def review_of(request: PageRequest, review_id: str) -> Review:
-    reviews = request.member.org.reviews.select_related("run__launched_by", "step", "assignee__user", "decided_by")
-    return get_object_or_404(reviews, pk=review_id)
+    related = ("run__launched_by", "run__case", "step", "assignee__user", "decided_by")
+    return get_object_or_404(
+        request.member.org.reviews.select_related(*related).defer("run__case__draft"), pk=review_id
+    )
 
 
 def address_tail(request: PageRequest) -> str:

@@ -67,6 +67,7 @@ def _form(review: Review, draft: Draft, part: int, data: Any) -> SchemaForm:
     documents = [(f"doc:{pk}", name) for pk, name in reachable.values_list("pk", "name")]
 
     def numbered(path: tuple[Any, ...], schema: dict[str, Any], value: Any) -> dict[str, Any]:
+        schema = schema | {"x-noun": "row"} if path == ("rows",) else schema
         return schema | {"x-start": draft.spans[part][0]} if path == (draft.long_list,) else schema
 
     initial = draft.with_part(part)

@@ -19,7 +19,7 @@ class FilterForm(Form):
     q = forms.CharField(
         label="Search",
         max_length=200,
-        widget=forms.SearchInput({"placeholder": "Title, input, file name or id", "data-key": "/"}),
+        widget=forms.SearchInput({"placeholder": "Title, input, file or id", "data-key": "/"}),
     )
     status = forms.ChoiceField(choices=[("", "Any"), *Status.choices])
     case = forms.ChoiceField()

@@ -10,7 +10,7 @@ from django.db.models.functions import Left
 
 from runs.actions.builtin import COMPLETE, PAUSE
 from runs.models import Call, Phase, Review, Run, Step
-from runs.pages.values import Layout, lay_out
+from runs.pages.values import Layout, lay_out, text_of
 
 PREVIEW = 1200
 CHILDREN_LISTED = 3
@@ -51,6 +51,12 @@ class Line:
         if self.step.kind == Step.Kind.RETRY:
             return "rotate-cw", "warning"
         return ("check", "success") if self.step.success else ("x", "danger")
+
+    @property
+    def words(self) -> str:
+        """What the model asked or reported, where that is the whole point of the step."""
+        name = {PAUSE: "question", "__log_progress__": "message"}.get(self.step.action)
+        return text_of(self.step.action_input.get(name), 600) if name else ""
 
     @property
     def duration(self) -> timedelta | None:

@@ -27,7 +27,9 @@ class ReviewFilter(BaseModel):
 def find_reviews(member: Member, wanted: ReviewFilter, among: QuerySet[Review] | None = None) -> QuerySet[Review]:
     """The oldest first; of those decided, the latest."""
     reviews = member.org.reviews.filter(trial=wanted.trial) if among is None else among
-    reviews = reviews.filter(**wanted.model_dump(include={"status", "kind", "overdue"}, exclude_none=True))
+    reviews = reviews.filter(**wanted.model_dump(include={"status", "kind"}, exclude_none=True))
+    if wanted.overdue is not None:
+        reviews = reviews.filter(overdue__in=[wanted.overdue])  # As for a run's `trial`, so that an index applies.
     if wanted.assignee in ("me", "nobody"):
         reviews = reviews.filter(assignee=member if wanted.assignee == "me" else None)
     elif wanted.assignee:
@@ -37,7 +39,7 @@ def find_reviews(member: Member, wanted: ReviewFilter, among: QuerySet[Review] |
 
 
 def count_of(member: Member, wanted: ReviewFilter) -> int:
-    return find_reviews(member, wanted)[: MOST_COUNTED + 1].count()
+    return find_reviews(member, wanted).order_by()[: MOST_COUNTED + 1].count()
 
 
 def waiting_for(member: Member) -> int:

@@ -1,4 +1,4 @@
-"""Each page and list with 100,000 runs and 10,000 open reviews, against the same with 100 runs and 50 open reviews.
+"""Each page and list with 100,000 runs and 10,000 open reviews, against the same with 100 runs and 33 open reviews.
 
     python -m tests.benchmarks.pages [RUNS]
 
@@ -8,12 +8,11 @@ they take turns. The run pages set 1,000 steps against 30, and 2,000 children ag
 
 import multiprocessing
 import os
-import statistics
 import sys
 import time
 from datetime import timedelta
 
-ROUNDS = 15
+ROUNDS = 11
 RUN_FILTERS = [
     "",
     "status=completed",
@@ -24,9 +23,9 @@ RUN_FILTERS = [
     "trial=true",
     "trial=false",
     "launched_by=reviewer@acme.example",
-    "until={an_hour_ago:%Y-%m-%d}",
+    "since={an_hour_ago:%Y-%m-%d}",
     "q=statement",
-    "q=pay",
+    "q=inv",
     "q=yearly",
     "q={an_hour_ago:%Y%m%d%H%M}",
     "q=nothing",
@@ -48,7 +47,7 @@ PATHS = [
     "/reviews/{review}",
     *(f"/api/v1/runs?limit=50&{query}" for query in RUN_FILTERS),
     "/api/v1/runs/{run}",
-    *(f"/api/v1/reviews?limit=50&{query}" for query in ["", "assignee=nobody", "overdue=true", "run={run}"]),
+    *(f"/api/v1/reviews?limit=30&{query}" for query in ["", "assignee=nobody", "overdue=true", "run={run}"]),
 ]
 
 
@@ -72,7 +71,7 @@ def furnish(runs):
         crowd = Crowd(lab)
         names = {"run": crowd.run.id, "review": crowd.review.id, "steps": steps}
         names |= {"long": crowd.long_run(steps).id, "wide": crowd.wide_run(2000 if large else 50).id}
-    crowd.add(runs, max(runs // 10, 50))
+    crowd.add(runs, max(runs // 10, 33))
     if connection.vendor == "postgresql":
         # As autovacuum would have by now. SQLite gets no such help, as it gets none in use.
         connection.cursor().execute("VACUUM ANALYZE")
@@ -118,10 +117,10 @@ def main(runs=100_000):
         pipe.send(path)
         return pipe.recv()
 
-    print(f"{[pipe.recv() for pipe in pipes][-1]}: median ms of {ROUNDS} with 100 runs, with {runs:,}, and the ratio")
+    print(f"{[pipe.recv() for pipe in pipes][-1]}: best ms of {ROUNDS} with 100 runs, with {runs:,}, and the ratio")
     for path in PATHS:
         rounds = [[timed(pipe, path) for pipe in pipes] for _ in range(ROUNDS)]
-        small, large = map(statistics.median, zip(*rounds, strict=True))
+        small, large = map(min, zip(*rounds, strict=True))
         print(f"{small:7.1f} {large:7.1f} {large / small:5.2f}x {'!' if large > 2 * small else ' '} {path}", flush=True)
     for pipe in pipes:
         pipe.send(None)

@@ -90,5 +90,7 @@ def test_what_models_and_files_say_stays_text(lab, page_of, admin):
     page.get_by_role("button", name="Write 1 row").click()
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
     assert lab.settle(run["id"])["status"] == "completed"
-    check(path, f"{path}/writes", f"{path}/steps/6/prompt", "/inbox?view=decided", question, f"/runs?parent={run['id']}")
+    check(
+        path, f"{path}/writes", f"{path}/steps/6/prompt", "/inbox?view=decided", question, f"/runs?parent={run['id']}"
+    )
     check(*(f"{path}/steps/{number}" for number in range(1, 7)))

@@ -159,4 +159,5 @@ def test_another_organization_finds_none_of_it(lab, seen, outsider):
     for tail in ["", "/updates", "/writes", "/steps/1", "/steps/1/result", "/steps/1/prompt"]:
         seen(f"/runs/{run['id']}{tail}", outsider, 404)
     seen(f"/runs?parent={run['id']}", outsider, 404)
-    assert "/runs/run_" not in seen(f"/runs?q={run['id']}", outsider)
+    for asked in [run["id"], "payments", ""]:
+        assert "/runs/run_" not in seen(f"/runs?q={asked}", outsider)
