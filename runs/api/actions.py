@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel
 
 from runs.actions.defining import AnyDefinition, define, definition_of, remove
 from runs.actions.trying import Tried, try_tool
-from runs.models import Action
+from runs.models.actions import ActionKind
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.api.paging import Listing, Window, listing
 from studio.core.content.base import Strict
@@ -23,7 +23,7 @@ class ActionOut(BaseModel):
 
     name: str
     description: str
-    kind: Action.Kind
+    kind: ActionKind
     requires_approval: bool
 
 

@@ -25,20 +25,21 @@ class McpServer(models.Model):
         return self.name
 
 
+class ActionKind(models.TextChoices):
+    TABLE_QUERY = "table_query", "Look up rows in a table"
+    TABLE_WRITE = "table_write", "Write rows to a table"
+    HTTP = "http", "Call a web address"
+    MCP = "mcp", "Use an MCP server's tool"
+    CASE = "case", "Run another case"
+
+
 class Action(models.Model):
     """A tool that an organization's cases may declare."""
-
-    class Kind(models.TextChoices):
-        TABLE_QUERY = "table_query", "Look up rows in a table"
-        TABLE_WRITE = "table_write", "Write rows to a table"
-        HTTP = "http", "Call a web address"
-        MCP = "mcp", "Use an MCP server's tool"
-        CASE = "case", "Run another case"
 
     org = models.ForeignKey(Org, models.CASCADE, related_name="actions")
     name = models.CharField(max_length=60)
     description = models.TextField(blank=True)
-    kind = models.CharField(max_length=20, choices=Kind)
+    kind = models.CharField(max_length=20, choices=ActionKind)
     requires_approval = models.BooleanField(default=False)
     table = models.ForeignKey(Table, models.PROTECT, null=True, related_name="actions")
     case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="actions")

@@ -53,7 +53,8 @@ WORDING = {
         "Only for a change in another system",
         "Before every call",
         "Never",
-    ),
+    )
+    | WIDE,
     "operations": _field(
         "It may",
         "Updating needs a table with a key.",

@@ -12,6 +12,7 @@ from runs.actions.kinds import spec_of
 from runs.actions.trying import TRYABLE, Tried, try_tool
 from runs.context.results import render as as_text
 from runs.models import Action
+from runs.models.actions import ActionKind
 from runs.tools.forms import DefinitionForm
 from studio.core.errors import Conflict
 from studio.core.fields import json_text
@@ -22,11 +23,11 @@ from studio.core.pages.schema_forms import SchemaForm
 
 LONGEST_SHOWN = 20_000
 KINDS = [
-    (Action.Kind.TABLE_QUERY, "search", "Filter, sort and total the rows of one of your tables."),
-    (Action.Kind.TABLE_WRITE, "table", "Add or update rows, such as findings or holds."),
-    (Action.Kind.HTTP, "globe", "Read from another system, or change something in it, through its API."),
-    (Action.Kind.MCP, "plug", "Pick from the tools of a server that an admin has added."),
-    (Action.Kind.CASE, "workflow", "Hand part of the work to a published case, inside the caller's caps."),
+    (ActionKind.TABLE_QUERY, "search", "Filter, sort and total the rows of one of your tables."),
+    (ActionKind.TABLE_WRITE, "table", "Add or update rows, such as findings or holds."),
+    (ActionKind.HTTP, "globe", "Read from another system, or change something in it, through its API."),
+    (ActionKind.MCP, "plug", "Pick from the tools of a server that an admin has added."),
+    (ActionKind.CASE, "workflow", "Hand part of the work to a published case, inside the caller's caps."),
 ]
 
 
@@ -42,7 +43,7 @@ def new_tool(request: PageRequest) -> HttpResponse:
     if kind not in DEFINITIONS:
         return render(request, "tools/kinds.html", {"kinds": KINDS})
     fixed, initial = {"kind": kind}, {name: request.GET[name] for name in ("table", "case") if name in request.GET}
-    if kind == Action.Kind.MCP:
+    if kind == ActionKind.MCP:
         if not request.GET.get("tool"):
             return redirect("mcp_servers")
         fixed |= {"server": request.GET.get("server", ""), "tool": request.GET["tool"]}
@@ -70,7 +71,7 @@ def _edit(request: PageRequest, action: Action | None, initial: dict[str, Any], 
             said = "Saved. It applies from the next run." if action else "Saved. Cases can now pick this tool."
             messages.success(request, said)
             return redirect("tool", saved.name)
-    context = {"form": form, "action": action, "kind": Action.Kind(fixed["kind"])}
+    context = {"form": form, "action": action, "kind": ActionKind(fixed["kind"])}
     return render_form(request, "tools/form.html", context)
 
 
