@@ -114,8 +114,10 @@ def _test(condition: Condition, type: str) -> pl.Expr:
     if condition.operator == "eq" and values[0] is not None:
         # In this form, polars skips the row groups whose range rules the value out.
         return COMPARISONS["eq"](column, literals[0])
-    among = column.is_in(literals.drop_nulls().implode()) if any(v is not None for v in values) else pl.lit(False)
-    among = among.fill_null(False) | (column.is_null() & (None in values))
+    among: pl.Expr = (
+        column.is_in(literals.drop_nulls().implode()) if any(v is not None for v in values) else pl.lit(False)
+    )
+    among = among.fill_null(False) | (column.is_null() & pl.lit(None in values))
     return ~among if condition.operator == "ne" else among
 
 
