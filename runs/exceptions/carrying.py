@@ -23,6 +23,7 @@ from runs.engine.lookup import filled
 from runs.engine.plan import Plan
 from runs.evidence.matches import Origin, Snapshot
 from runs.exceptions.items import EARLIER_NOTES, FIRST_PERIOD, Item, open_items
+from runs.exceptions.proof import Proof
 from runs.exceptions.standing import Standing
 from runs.models import LIVE, Match, Run
 from studio.core.content.steps import MatchStep, ResolveStep
@@ -72,7 +73,11 @@ def bring_forward(run: Run, plan: Plan, step: MatchStep) -> tuple[dict[str, list
     fields: dict[str, Any] = {"period": period, "account": account, "carry_table": table}
     if table is None:
         return {}, fields
-    _require_earlier_closed(run, Match(**fields))
+    before = _same_book(Match(**fields)).filter(period__lt=period, run__trial=False)
+    if not run.trial:
+        _require_closed(before)
+    last = before.filter(carried=True).order_by("period").last()
+    fields["settled_before"] = last.settled if last else []
     earlier = (pl.col("period") < period) & (pl.col("cleared_in") >= period).fill_null(True)
     items = _items(table, account).filter(earlier).drop_nulls(["cells", "types"])
     if strays := set(items["source"]) - set(step.sources):
@@ -94,7 +99,7 @@ class Closing:
 
     def __init__(self, standing: Standing, table_name: str) -> None:
         self.standing, self.match = standing, standing.match
-        self.items = open_items(standing)
+        self.items, self.settled = open_items(standing), Proof(standing).settled()
         self.table = self.match.carry_table
         self.summary = f"Carry {count_of(len(self.items), 'open item')} forward in {table_name}"
 
@@ -114,7 +119,8 @@ class Closing:
             delete_rows(table, keys=[{"item": item} for item in gone], run_id=match.run_id)
             if rows := fresh + self._updates(kept):
                 writes.prepare(table, rows, "upsert").commit(run_id=match.run_id)
-            Match.objects.filter(pk=match.pk).update(carried=True)
+            _same_book(match).filter(period=match.period, carried=True).update(carried=False)
+            Match.objects.filter(pk=match.pk).update(carried=True, settled=self.settled)
         return self.summary
 
     def _fresh(self) -> list[Item]:
@@ -177,10 +183,9 @@ def _same_book(match: Match) -> QuerySet[Match]:
     )
 
 
-def _require_earlier_closed(run: Run, match: Match) -> None:
-    earlier = _same_book(match).filter(period__lt=match.period, run__trial=False)
+def _require_closed(earlier: QuerySet[Match]) -> None:
     waiting = earlier.filter(run__status__in=LIVE).exclude(period__in=earlier.filter(carried=True).values("period"))
-    if not run.trial and (first := waiting.first()):
+    if first := waiting.first():
         raise ValueError(
             f"The period to {first.period} is not signed off, so its open items cannot come forward. "
             f"Sign off or cancel {first.run_id}, then run this period again."

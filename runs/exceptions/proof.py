@@ -1,5 +1,6 @@
 """The proof that totals tie, and that two sides come to one figure."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from typing import Any, NamedTuple
@@ -76,6 +77,17 @@ class Proof:
     def holds(self) -> bool:
         return self.ties and not any(bridge.difference for bridge in self.bridges)
 
+    def settled(self) -> list[dict[str, str]]:
+        """What does not come forward still sits in next period's opening balances, so that its proof needs this."""
+        sums: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
+        for line in self.match.settled_before:
+            sums[line["source"], line["currency"]] += Decimal(line["money"])
+        for tally in self.money:
+            sums[tally.source, tally.unit] += sum(
+                tally.parts[p] for p in ("by_rules", "matched", "accepted", "rejected")
+            )
+        return [{"source": source, "currency": unit, "money": f"{money:f}"} for (source, unit), money in sums.items()]
+
     def as_json(self) -> dict[str, Any]:
         def tallies(listed: list[Tally]) -> list[dict[str, Any]]:
             return [{"source": each.source, "unit": each.unit, "total": each.total, **each.parts} for each in listed]
@@ -125,8 +137,11 @@ class Proof:
             tallies = [tally for tally in self.money if only in (None, tally.unit)]
             return [sum((t.parts[p] for t in tallies if t.source == source for p in parts), ZERO) for source in sources]
 
-        earlier = [line for line in self.match.brought if only in (None, line["currency"])]
-        brought = [sum((Decimal(b["money"]) for b in earlier if b["source"] == source), ZERO) for source in sources]
+        def earlier(lines: list[dict[str, Any]]) -> list[Decimal]:
+            mine = [line for line in lines if only in (None, line["currency"])]
+            return [sum((Decimal(e["money"]) for e in mine if e["source"] == source), ZERO) for source in sources]
+
+        brought, settled = earlier(self.match.brought), earlier(self.match.settled_before if opening else [])
         counted = both(*(part for part in PARTS if part != "excluded"))
         start = [Decimal(opening.get(source, 0)) + ZERO for source in sources]
         moved = [total - old for total, old in zip(counted, brought, strict=True)]
@@ -137,6 +152,7 @@ class Proof:
             Line("Accepted items that only the other side has", [*reversed(both("accepted"))]),
             Line("Rejected items that only the other side has", [*reversed(both("rejected"))]),
             Line(f"Differences inside matches, {first} less {second}", [None, matched[0] - matched[1]]),
+            Line(f"Differences settled in earlier periods, {first} less {second}", [None, settled[0] - settled[1]]),
         ]
         adjusted = [closing[side] + sum(line.figures[side] or 0 for line in adjustments) for side in (0, 1)]
         lines = [Line("Opening balance", [*start]), Line("Movements in the period", [*moved])] if opening else []

@@ -22,7 +22,9 @@ class Match(models.Model):
     account = models.CharField(max_length=200, blank=True)
     carry_table = models.ForeignKey(Table, models.SET_NULL, null=True, related_name="+")
     brought = OrderedJSONField(default=list, help_text="The count and money brought forward, by source and currency")
-    carried = models.BooleanField(default=False, help_text="Its open items have been written to the table")
+    settled_before = OrderedJSONField(default=list, help_text="`settled` of the period before")
+    settled = OrderedJSONField(default=list, help_text="Money not left open, in all periods so far, by source")
+    carried = models.BooleanField(default=False, help_text="The table holds its period as this match left it")
     report = models.CharField(max_length=200, blank=True, help_text="The stored workbook, written once at sign-off")
 
     class Meta:

@@ -33,7 +33,7 @@ class Filters(Form):
 
 class NoteForm(Form):
     note = forms.CharField(
-        label="Reason or note", required=False, widget=forms.Textarea({"rows": "2", "data-key": "n"})
+        label="Reason or note", required=False, widget=forms.Textarea({"rows": "1", "data-key": "n"})
     )
 
 

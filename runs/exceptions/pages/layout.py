@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from runs.exceptions.items import EARLIER_NOTES, FIRST_PERIOD, Item
 from runs.models import Match
 from studio.core.content.match import MatchRules
+from studio.core.pages.formats import words
 
 # Up to this many rows stand side by side; more are listed one under another.
 MOST_ABREAST = 6
@@ -73,10 +74,11 @@ class Layout:
         return next((self.labelled(source, rows[0]) for source, rows in holder["rows"].items() if rows), {})
 
     def title(self, holder: Item) -> str:
-        """What a person would call these rows: their key, or else their first cells."""
+        """What a person would call these rows: their key, or else their source and first cell."""
         row = {label: value for label, value in self.first_row(holder).items() if value is not None}
         keys = [row[field] for field in dict.fromkeys(self.keys) if field in row]
-        return " · ".join(map(str, keys or list(row.values())[:2])) or "An empty row"
+        source = next((words(source) for source, rows in holder["rows"].items() if rows), "")
+        return " · ".join(map(str, keys or [source, *list(row.values())[:1]]))
 
     def _marks(self, holder: Item) -> Collection[tuple[str, str]]:
         # A price is checked at the same quantity, so the quantity is not what is wrong with it.

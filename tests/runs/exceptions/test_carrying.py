@@ -123,6 +123,16 @@ def test_running_the_latest_period_again_replaces_its_items(lab, signed_march):
     assert sorted(amount for _, amount, _ in still_open(lab)) == ["-820.00", "-99.00", "-99.00", "-99.00", "640.00"]
 
 
+def test_what_march_wrote_off_explains_april_s_opening_balances(lab):
+    lab.publish("bank", CASE)
+    desk = march(lab)
+    desk.decide("accept", desk.worth("15.00"), note="Written off")
+    desk.sign_off()
+    [balances] = april(lab).get("proof")["balances"]
+    assert balances["difference"] == "0.00"
+    assert balances["lines"][-2]["figures"] == [None, "-15.00"]
+
+
 def test_a_period_waits_for_the_one_before(lab):
     lab.publish("bank", CASE)
     first = march(lab)
