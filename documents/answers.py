@@ -94,7 +94,7 @@ def _excerpts(text: str, search: str) -> str:
 def _test(condition: Condition, type: str) -> pl.Expr:
     column = pl.col(condition.column)
     if condition.operator == "empty":
-        return column.is_null() == condition.value
+        return column.is_null() if condition.value else column.is_not_null()
     if condition.operator == "contains":
         return _contains(column, str(condition.value))
     given = condition.value if condition.operator == "in" else [condition.value]
