@@ -40,6 +40,16 @@
     return verb === "add" ? last?.closest(".schema-row, [data-row]").querySelector(CONTROLS) : (add?.closest(".menu")?.firstElementChild ?? add);
   }
 
+  // An element without an id is known by its place within the nearest one that has.
+  function finder(element, box) {
+    if (!box.contains(element)) return () => null;
+    if (element.id) return () => document.getElementById(element.id);
+    if (element.dataset.change) return (fresh) => buttonFor(fresh, element.dataset.change);
+    const holder = element.closest("[id]");
+    const place = [...holder.querySelectorAll(element.localName)].indexOf(element);
+    return () => document.getElementById(holder.id)?.querySelectorAll(element.localName)[place];
+  }
+
   function redraw(id, change, extra) {
     queue = queue.then(async () => {
       const box = document.getElementById(id);
@@ -52,24 +62,30 @@
       if (!fresh) return htmx.trigger(document.body, "htmx:sendError");
       const active = document.activeElement;
       const caret = [active.selectionStart, active.selectionEnd];
+      const find = finder(active, box);
       replace(box, fresh, sent, /^(remove|up|down)/.test(change));
-      const again = active.id ? document.getElementById(active.id) : active.dataset.change && buttonFor(fresh, active.dataset.change);
-      const target = (change && focusAfter(fresh, change)) || again;
-      target?.focus({ preventScroll: !change });
+      const again = find(fresh);
+      const target = fresh.querySelector("[data-focus]") || (change && focusAfter(fresh, change)) || again;
+      target?.focus({ preventScroll: target === again });
       if (target && target === again && typeof caret[0] === "number") target.setSelectionRange?.(...caret);
-      fresh.dispatchEvent(new CustomEvent("redrawn", { bubbles: true, detail: { page } }));
+      fresh.dispatchEvent(new CustomEvent("redrawn", { bubbles: true }));
     }).catch(reportError);
   }
 
   // A press waits for the mouse button to rise: a redraw between down and up would swallow the click.
   let pressed = Promise.resolve();
+  let release = () => {};
   document.addEventListener("pointerdown", () => {
-    pressed = new Promise((done) => ["pointerup", "pointercancel"].forEach((type) => addEventListener(type, () => setTimeout(done), { once: true })));
+    release();
+    pressed = new Promise((done) => (release = done));
   });
+  // A list that drops down swallows the rise of the button.
+  for (const type of ["pointerup", "pointercancel", "keydown", "input"]) document.addEventListener(type, () => setTimeout(release));
 
   document.addEventListener("click", ({ target }) => {
     const button = target.closest("[data-change]");
     const box = button && (button.closest("[data-schema-form]") ?? document.querySelector("[data-schema-form]"));
+    button?.closest("details.menu")?.removeAttribute("open");
     if (box) redraw(box.id, button.dataset.change, button.name ? { [button.name]: button.value } : {});
   });
   document.addEventListener("change", ({ target }) => {

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("studio.accounts.urls")),
     path("", include("studio.admin.urls")),
     path("", include(connections_pages)),
+    path("", include("studio.editor.urls")),
     path("", include("documents.urls")),
     path("", include("tables.urls")),
     path("", include("runs.tools.urls")),

@@ -1,5 +1,7 @@
 """Saving a case's draft, and publishing it as a revision that never changes."""
 
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -11,15 +13,23 @@ from runs.engine.planning import check_content
 from studio.core.cases.models import Case, Revision
 from studio.core.content.schema import dump_content, parse_content
 from studio.core.errors import Conflict
+from studio.core.fields import json_text
+from studio.core.money import to_nano
 from studio.core.orgs.models import Member, audit
+from studio.editor.drafts import as_stored
+from studio.editor.merging import Clash, Merge
 
 STALE = "Someone else changed this case since you opened it."
 
 
-def create_case(member: Member, slug: str, name: str, content: dict[str, Any], description: str = "") -> Case:
+def create_case(
+    member: Member, slug: str, name: str, content: dict[str, Any], description: str = "", **fields: Any
+) -> Case:
     try:
         with transaction.atomic():
-            case = Case.objects.create(org=member.org, slug=slug, name=name, draft=content, description=description)
+            case = Case.objects.create(
+                org=member.org, slug=slug, name=name, draft=content, description=description, **fields
+            )
             audit(member, "case.created", slug)
     except IntegrityError as error:
         raise ValidationError({"slug": "There is already a case with this slug."}) from error
@@ -51,3 +61,30 @@ def publish(member: Member, case: Case, note: str = "") -> Revision:
         case.save(update_fields=["published"])
         audit(member, "case.published", case.slug, revision=number)
     return revision
+
+
+def editable(case: Case) -> dict[str, Any]:
+    """What people change, under its names in the API."""
+    cap = {} if case.monthly_cost_usd is None else {"monthly_cost_usd": f"{case.monthly_cost_usd:f}"}
+    return {"name": case.name, "description": case.description, "content": case.draft} | cap
+
+
+def save_merged(
+    member: Member, case: Case, base: dict[str, Any], mine: dict[str, Any], choices: Mapping[str, Any]
+) -> list[Clash]:
+    """Saves the changes from `base` to `mine` over whatever others have saved since.
+
+    They hold either the `content` of `editable`, or all of the rest. Where two people changed a field, and `choices`
+    does not say whose value stays, nothing is saved.
+    """
+    with transaction.atomic():
+        case.refresh_from_db(from_queryset=Case.objects.select_for_update(no_key=True))
+        merge, theirs = Merge(choices), editable(case)
+        rest = {name: value for name, value in theirs.items() if (name == "content") != ("content" in base)}
+        merged = merge.of(rest | as_stored(base), rest | as_stored(mine), theirs)
+        if not merge.clashes and json_text(merged) != json_text(theirs):
+            cap = merged.get("monthly_cost_usd")
+            fields = {"name": merged["name"], "description": merged.get("description", ""), "draft": merged["content"]}
+            fields["monthly_cap_nano"] = None if cap is None else to_nano(Decimal(str(cap)))
+            save_draft(member, case, case.draft_version, **fields)
+    return merge.clashes

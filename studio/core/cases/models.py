@@ -1,8 +1,13 @@
+from decimal import Decimal
 from typing import Any
 
+import pydantic
 from django.db import models
+from django.urls import reverse
 
-from studio.core.fields import OrderedJSONField
+from studio.core.content.schema import dump_content, parse_content
+from studio.core.fields import OrderedJSONField, json_text
+from studio.core.money import to_dollars
 from studio.core.orgs.models import Org, User
 
 
@@ -14,6 +19,8 @@ class Case(models.Model):
     # A draft may be incomplete; publishing validates it.
     draft = OrderedJSONField(default=dict)
     draft_version = models.PositiveIntegerField(default=1)
+    # The document that stands in for each input while the case is edited.
+    samples = models.JSONField(default=dict)
     published = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     monthly_cap_nano = models.BigIntegerField(null=True)
     archived = models.BooleanField(default=False)
@@ -25,6 +32,27 @@ class Case(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("case", args=[self.slug])
+
+    @property
+    def is_workflow(self) -> bool:
+        return "steps" in self.draft
+
+    @property
+    def monthly_cost_usd(self) -> Decimal | None:
+        return None if self.monthly_cap_nano is None else to_dollars(self.monthly_cap_nano)
+
+    @property
+    def has_changes(self) -> bool:
+        """Whether the draft says anything that is not published."""
+        try:
+            draft = dump_content(parse_content(self.draft))
+        except pydantic.ValidationError:
+            return True
+        # As text, because the order of a match's sources has meaning.
+        return self.published is None or json_text(draft) != json_text(self.published.content)
 
 
 class Revision(models.Model):

@@ -29,10 +29,12 @@ class SchemaForm(Form):
     `hints(path, schema, value)` may return another schema for a place. Besides JSON Schema's keywords it can use
     x-options [(value, label)], x-labels, x-suggestions, x-placeholder, x-attrs, x-also (a pattern for text that is
     accepted in place of a typed value), x-first (the properties that are not folded away), x-more, x-noun, x-new,
-    x-start (the number of the first row), x-key and x-value.
+    x-start (the number of the first row), x-key, x-value and x-layout.
     """
 
     template_name = "schema_forms/form.html"
+    # Templates for the nodes whose schema names one of these in x-layout.
+    layouts: dict[str, str] = {}
 
     def __init__(
         self,
@@ -58,9 +60,13 @@ class SchemaForm(Form):
         self.change = _change(post.get("_change", "") if post else "")
         if post is not None:
             shown = read_state(post["_state"]) if post.get("_state") else self.start
-            self.value = self._tree(shown).read(post, self.change)
+            self.value = self.adjusted(shown, self._tree(shown).read(post, self.change))
             self.data = MultiValueDict({self.add_prefix(name): values for name, values in post.lists()})
         self.show(self.value if self.reshaped else without_blanks(self.value))
+
+    def adjusted(self, shown: dict[str, Any], posted: dict[str, Any]) -> dict[str, Any]:
+        """A subclass may carry a change through to other fields."""
+        return posted
 
     def show(self, value: dict[str, Any]) -> None:
         """Lays the form out for this value."""
@@ -75,7 +81,7 @@ class SchemaForm(Form):
                 self.data.setlist(self.add_prefix(name), node.shown())
 
     def _tree(self, value: dict[str, Any]) -> Node:
-        return Source(self.schema, self._hinted).node(self.schema, value, (), "", required=True)
+        return Source(self.schema, self._hinted, self.layouts).node(self.schema, value, (), "", required=True)
 
     def _hinted(self, path: Path, schema: Schema, value: Any) -> Schema:
         schema = self.hints(path, schema, value) if self.hints else schema

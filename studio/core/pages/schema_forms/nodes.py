@@ -22,8 +22,8 @@ from studio.core.text import storable
 Path = tuple[str | int, ...]
 Hints = Callable[[Path, Schema, Any], Schema]
 Post = MultiValueDict[str, str]
-# Rows past this are kept as they are, which keeps a post within Django's limit on fields.
-MOST_ROWS_SHOWN = 100
+# Rows past these are kept as they are, which keeps a post within Django's limit on fields.
+MOST_ROWS_SHOWN, MOST_CELLS_SHOWN = 200, 2000
 
 
 class Change(NamedTuple):
@@ -38,6 +38,7 @@ class Change(NamedTuple):
 class Source:
     root: Schema
     hints: Hints
+    templates: dict[str, str]
 
     def node(self, schema: Any, value: Any, path: Path, name: str, required: bool = False, label: str = "") -> "Node":
         branches = self.branches(schema, value, path)
@@ -71,12 +72,16 @@ class Node:
     branches: list[Schema]
     chosen: int
 
-    template = "schema_forms/leaf.html"
+    layout = "schema_forms/leaf.html"
 
     def __post_init__(self) -> None:
         self.children: dict[str | int, Node] = {}
         self.bound: forms.BoundField
         self.key: Leaf | None = None
+
+    @property
+    def template(self) -> str:
+        return str(self.source.templates.get(self.schema.get("x-layout", ""), self.layout))
 
     @property
     def switch(self) -> list[tuple[int, str]]:
@@ -97,7 +102,9 @@ class Node:
     def read(self, post: Post, change: Change) -> Any:
         for index, _ in self.switch:
             if index != self.chosen and post.get(f"{self.name}:as") == str(index):
-                return shapes.blank_of(self.branches, index)
+                items = shapes.resolved(self.branches[index].get("items"), self.source.root)
+                one_of_several = self.value and isinstance(self.value, str) and items.get("type") == "string"
+                return [self.value] if one_of_several else shapes.blank_of(self.branches, index)
         return self._read(post, change)
 
     def _read(self, post: Post, change: Change) -> Any:
@@ -154,7 +161,7 @@ class Leaf(Node):
 class Ticks(Node):
     """A list drawn from a few options."""
 
-    template = "schema_forms/ticks.html"
+    layout = "schema_forms/ticks.html"
 
     @property
     def held(self) -> list[Any]:
@@ -183,7 +190,7 @@ class Ticks(Node):
 
 
 class Rows(Node):
-    template = "schema_forms/rows.html"
+    layout = "schema_forms/rows.html"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -192,7 +199,8 @@ class Rows(Node):
         if not self.items and self.required:
             self.items = [] if "discriminator" in self.kinds[0] else [BLANK]
         noun = self.schema.get("x-noun") or self.label
-        for index, item in enumerate(self.items[:MOST_ROWS_SHOWN]):
+        self.most_shown = min(MOST_ROWS_SHOWN, MOST_CELLS_SHOWN // (len(self.kinds[0].get("properties", ())) + 1))
+        for index, item in enumerate(self.items[: self.most_shown]):
             place = (*self.path, index)
             label = f"{noun[:1].upper()}{noun[1:]} {index + self.schema.get('x-start', 1)}"
             self.children[index] = self.source.node(
@@ -209,7 +217,7 @@ class Rows(Node):
 
     @property
     def additions(self) -> list[tuple[int, str]]:
-        if len(self.items) >= min(self.schema.get("maxItems", MOST_ROWS_SHOWN), MOST_ROWS_SHOWN):
+        if len(self.items) >= min(self.schema.get("maxItems", self.most_shown), self.most_shown):
             return []
         if "discriminator" in self.kinds[0]:
             return [(index, shapes.branch_name(kind)) for index, kind in enumerate(self.kinds)]
@@ -232,7 +240,7 @@ class Rows(Node):
 class Group(Node):
     """An object: the properties that the schema names, then entries that people name themselves."""
 
-    template = "schema_forms/group.html"
+    layout = "schema_forms/group.html"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -303,7 +311,12 @@ class Group(Node):
                 pairs += [] if value is MISSING else [(key, value)]
             elif change != ("remove", self.entries.index(key), self.name):
                 renamed = child.key.read(post, change)
-                pairs.append(("" if renamed is MISSING else renamed, BLANK if value is MISSING else value))
+                name = "" if renamed is MISSING else renamed
+                if value is MISSING or _is_same(value, BLANK):
+                    # An entry that has a name is worth keeping, even before it has a value.
+                    nothing: Any = {} if isinstance(child, Group) else "" if isinstance(child, Leaf) else []
+                    value = nothing if name else BLANK
+                pairs.append((name, value))
         if (change.verb, change.name) == ("add", self.name):
             pairs.append(("", BLANK))
         result: dict[str, Any] = {}

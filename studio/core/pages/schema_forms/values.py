@@ -33,7 +33,7 @@ def dumps(value: Any) -> str:
         return "{" + ",".join(f"{json.dumps(key)}:{dumps(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(dumps, value)) + "]"
-    return format(value, "f") if isinstance(value, Decimal) else json.dumps(value, default=str)
+    return format(Decimal(str(value)), "f") if isinstance(value, Decimal | float) else json.dumps(value, default=str)
 
 
 def text_of(value: Any) -> str:
