@@ -71,7 +71,6 @@ def test_an_accountant_builds_publishes_and_launches_a_reconciliation(page, lab,
     add_step(page, "Resolve")
     add_step(page, "Tool")
     choose(page, "Tool", label="log_finding")
-    press(page, "Add a row")
     page.get_by_label("Amount").fill("@match.exception_count")
     expect(page.locator(".outline")).to_contain_text("action")
     accessible(page, "action-step")

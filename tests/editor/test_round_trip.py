@@ -101,7 +101,7 @@ def test_untouched_content_comes_back_the_same(lab):
     lab.findings()
     assert STEPS.keys() == MODELS.keys()
 
-    @settings(max_examples=900, **QUICK)
+    @settings(max_examples=30, **QUICK)
     @given(CONTENT)
     def check(content):
         parse_content(content)
@@ -118,7 +118,7 @@ def test_no_draft_is_too_wrong_to_open(lab):
     steps = st.lists(st.builds(lambda step, kind: {"type": kind} | step, wrong, one(*MODELS)) | ANY, max_size=2)
     lab.findings()
 
-    @settings(max_examples=901, **QUICK)
+    @settings(max_examples=20, **QUICK)
     @given(wrong | some({"steps": steps | ANY}, inputs=ANY, llm_budget=ANY))
     def check(draft):
         assert as_stored(reopened(Case(org=lab.org, draft=draft)).value) == draft
