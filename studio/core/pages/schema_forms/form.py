@@ -10,6 +10,7 @@ from django.utils.html import escape
 from django.utils.safestring import SafeString
 
 from studio.core.api.encoding import exact_json
+from studio.core.pages.formats import words
 from studio.core.pages.forms import Form, api_name
 from studio.core.pages.schema_forms.nodes import Change, Group, Hints, Leaf, Node, Path, Post, Source
 from studio.core.pages.schema_forms.shapes import Schema, is_document, tags_of
@@ -97,8 +98,9 @@ class SchemaForm(Form):
 
     def _field(self, node: Node) -> forms.Field:
         about = escape(node.schema.get("description", ""))
-        if self.api_names and isinstance(node.path[-1], str) and "~" not in node.name:
-            about = SafeString(api_name(about, node.path[-1]))
+        key = node.path[-1]
+        if self.api_names and isinstance(key, str) and "~" not in node.name and words(key) != node.label:
+            about = SafeString(api_name(about, key))
         shown = node.shown()
         initial = shown[0] if isinstance(node, Leaf) else shown
         return forms.Field(required=False, label=node.label, help_text=about, widget=node.widget(), initial=initial)

@@ -137,7 +137,7 @@ class Leaf(Node):
         return [self.text]
 
     def _read(self, post: Post, change: Change) -> Any:
-        if "const" in self.schema and self.required:
+        if "const" in self.schema and self.required and is_empty(self.value):
             return self.schema["const"]
         typed = text_of(post.get(self.name, self.text))
         if typed == self.text:
@@ -276,8 +276,10 @@ class Group(Node):
 
     @property
     def named(self) -> list[Node]:
-        fixed = [key for key in self.properties if "const" in self.children[key].schema]
-        return [self.children[key] for key in self.properties if key not in fixed]
+        nodes = [self.children[key] for key in self.properties]
+        return [
+            node for node in nodes if "const" not in node.schema or node.value not in (MISSING, node.schema["const"])
+        ]
 
     @property
     def first(self) -> list[Node]:
