@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404
 from ninja import Query, Router, Schema, Status
 from pydantic import Field
 
+from runs.listing import Text
 from runs.models import Comment, Review
 from runs.reviews.deciding import decide
 from runs.reviews.queue import ReviewFilter, add_comment, assign, claim, find_reviews
@@ -77,7 +78,7 @@ class CommentOut(Schema):
 
 @router.get("/reviews", response=Listing[ReviewOut])
 def list_reviews(
-    request: ApiRequest, window: Query[Window], wanted: Query[ReviewFilter], run: str | None = None
+    request: ApiRequest, window: Query[Window], wanted: Query[ReviewFilter], run: Text = ""
 ) -> dict[str, Any]:
     """Oldest first; of those decided, the latest. With `run`, those of that run and the runs under it."""
     tree = get_object_or_404(request.auth.org.runs.defer("plan"), pk=run).subtree() if run else None

@@ -57,7 +57,7 @@ def _confirmation(request: PageRequest, review: Review, draft: Draft, note: Note
     arguments = draft.whole()
     effect = effect_with(review, arguments)
     context = _context(request, review, draft) | shown_changes(review.arguments, arguments)
-    context |= {"form": note, "effect": effect.summary, "proposal": proposal_of(arguments, effect.preview)}
+    context |= {"form": note, "effect": effect.summary, "proposal": proposal_of(review, arguments, effect.preview)}
     return render_form(request, "inbox/confirm.html", context)
 
 

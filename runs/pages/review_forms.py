@@ -10,8 +10,8 @@ from django.http import QueryDict
 from documents.listing import find_documents
 from runs.models import Match, Review
 from runs.pages.evidence import shown_match
-from runs.pages.trace import lines_of
-from runs.pages.values import Layout, grid_of, lay_out, text_of
+from runs.pages.trace import inputs_of, lines_of
+from runs.pages.values import Layout, grid_of, lay_out, text_of, with_document_names
 from runs.reviews.deadlines import consequence_of
 from runs.reviews.deciding import LONGEST_TEXT, is_self_approval, may_decide, resumable, workflow_step_of
 from runs.reviews.edits import Change, changes
@@ -84,14 +84,13 @@ def fields_form(review: Review, data: QueryDict | None) -> SchemaForm | None:
 def review_details(member: Member, review: Review) -> dict[str, Any]:
     run, number = review.run, review.step.number
     matches = Match.objects.filter(pk=review.match_id) if review.match_id else Match.objects.filter(run__in=run.lineage)
-    values = run.plan["values"]
     details = {
         "review": review,
         "run": run,
-        "proposal": proposal_of(review.arguments or _sent(review), review.preview),
+        "proposal": proposal_of(review, review.arguments or _sent(review), review.preview),
         "matches": [shown_match(match) for match in matches.defer("sources", "files").reverse()[:3]],
         "lines": lines_of(run, max(number - STEPS_SHOWN, 1), number - 1),
-        "inputs": lay_out(values.get("input", {}) | ({"item": values["item"]} if "item" in values else {})),
+        "inputs": inputs_of(run),
         "comments": review.comments.select_related("author"),
         "may_decide": may_decide(member, run),
     }
@@ -102,9 +101,9 @@ def review_details(member: Member, review: Review) -> dict[str, Any]:
     return details | shown_changes(review.arguments, review.decided_arguments or review.arguments)
 
 
-def proposal_of(arguments: dict[str, Any], preview: list[dict[str, Any]]) -> Layout:
+def proposal_of(review: Review, arguments: dict[str, Any], preview: list[dict[str, Any]]) -> Layout:
     """Every argument in full. Rows that a document holds are previewed, and the document is a link."""
-    layout = lay_out(arguments, None)
+    layout = with_document_names(lay_out(arguments, None), review.org_id)
     if preview and not layout.grids:
         layout.grids.append(grid_of("The first rows", preview))
     return layout

@@ -18,7 +18,7 @@ from runs.evidence.matches import verdict_of
 from runs.models import Call, Match, Phase, Run, Status
 from runs.pages.chart import chart_of
 from runs.pages.evidence import shown_match
-from runs.pages.trace import lines_of
+from runs.pages.trace import inputs_of, lines_of
 from runs.pages.values import lay_out
 from runs.reviews.deciding import may_decide, open_reviews, resumable, resume
 from studio.core.errors import Conflict, sentence
@@ -56,7 +56,7 @@ def run_page(request: PageRequest, run_id: str, **extra: Any) -> HttpResponse:
         "last": min(last, newest),
         "earlier": first > 1 and max(first - STEPS_ON_A_PAGE, 1),
         "later": last < newest and last + 1,
-        "inputs": lay_out(run.plan["values"].get("input", {})),
+        "inputs": inputs_of(run),
         "continuations": run.continuations.only("previous", "status", "created").order_by("-created")[:LISTED],
     }
     return render(request, "runs/run.html", context | extra, status=409 if extra else 200)

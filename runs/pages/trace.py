@@ -3,14 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, Sum
 from django.db.models.functions import Left
 
 from runs.actions.builtin import COMPLETE, PAUSE
 from runs.models import Call, Phase, Review, Run, Step
-from runs.pages.values import Layout, lay_out, text_of
+from runs.pages.values import Layout, lay_out, text_of, with_document_names
 
 PREVIEW = 1200
 CHILDREN_LISTED = 3
@@ -33,10 +32,12 @@ class Line:
     step: Step
     preview: str
     output: Layout | None = None
+    by_model: bool = False
     call: Call | None = None
     reviews: list[Review] = field(default_factory=list)
     children: list[Run] = field(default_factory=list)
     child_counts: dict[str, int] = field(default_factory=dict)
+    child_nano: int = 0
 
     @property
     def title(self) -> str:
@@ -75,17 +76,24 @@ class Line:
         return sum(self.child_counts.values())
 
 
+def inputs_of(run: Run) -> Layout:
+    values = run.plan["values"]
+    given = values.get("input", {}) | ({"item": values["item"]} if "item" in values else {})
+    return with_document_names(lay_out(given), run.org_id)
+
+
 def lines_of(run: Run, first: int, last: int) -> list[Line]:
     """The steps numbered from `first` to `last`, in five queries."""
     span = (first, last)
     steps = run.steps.filter(number__range=span).defer("observation", "shown", "reply")
     previewed = steps.annotate(preview=Left("observation", PREVIEW), cut_preview=Left("shown", PREVIEW))
-    lines: dict[int, Line] = {}
-    for step in previewed:
-        output = _output(run, step)
-        lines[step.number] = Line(
-            step, step.preview or step.cut_preview, None if output is None else lay_out(output, 5)
-        )
+    agents = {
+        each["name"] for each in run.plan["content"].get("steps", []) if "objective" in each and not each.get("over")
+    }
+    lines = {
+        step.number: Line(step, step.preview or step.cut_preview, _output(run, step), step.action in agents)
+        for step in previewed
+    }
     # Steps are read first, so anything else may already be a step ahead.
     found: dict[int, Line] = defaultdict(lambda: Line(Step(), ""), lines)
     for call in run.calls.filter(step_number__range=span).defer("hold", "view", "segments"):
@@ -96,19 +104,19 @@ def lines_of(run: Run, first: int, last: int) -> list[Line]:
     children = run.children.filter(parent_step__range=span)
     for child in children.filter(position__lt=CHILDREN_LISTED).only("parent", "parent_step", "title", "status"):
         found[child.parent_step or 0].children.append(child)
-    for number, status, count in (
-        children.values_list("parent_step", "status").annotate(count=Count("*")).order_by("status")
-    ):
+    tallies = children.values_list("parent_step", "status").annotate(count=Count("*"), nano=Sum("charged_nano"))
+    for number, status, count, nano in tallies.order_by("status"):
         found[number].child_counts[status] = count
+        found[number].child_nano += nano
     return list(lines.values())
 
 
-def _output(run: Run, step: Step) -> dict[str, Any] | None:
+def _output(run: Run, step: Step) -> Layout | None:
     output = run.outputs.get(step.action) if step.kind == Step.Kind.WORKFLOW else None
     if output is None:
         return None
     # A match's figures are with the run's evidence.
     headline = ("verdict", "matched_groups", "exception_count")
     if all(name in output for name in (*headline, "passes")):
-        return {name: output[name] for name in headline}
-    return {name: value for name, value in output.items() if value not in (None, "")}
+        return lay_out({name: output[name] for name in headline})
+    return lay_out({name: value for name, value in output.items() if value not in (None, "")}, 5)

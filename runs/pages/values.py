@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from documents.models import Document
 from documents.references import parse_reference
 from runs.context.results import plain
 
@@ -43,6 +44,9 @@ def text_of(value: Any, longest: int | None = None) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     text = "" if value is None else plain(value)
+    # Items that hold a comma keep their quotes, so that nobody mistakes where one ends.
+    if isinstance(value, list) and value and all(isinstance(each, str) and each and "," not in each for each in value):
+        text = ", ".join(value)
     return text if longest is None or len(text) <= longest else f"{text[:longest]}…"
 
 
@@ -62,9 +66,20 @@ def lay_out(values: dict[str, Any], most_rows: int | None = 10) -> Layout:
         elif most_rows and len(layout.facts) == MOST_FACTS:
             layout.more_facts += 1
         else:
-            document = parse_reference(value) if isinstance(value, str) else None
-            layout.facts.append(Fact(name, text_of(value, most_rows and LONGEST_FACT), document))
+            layout.facts.append(Fact(name, text_of(value, most_rows and LONGEST_FACT), _document_in(value)))
     return layout
+
+
+def with_document_names(layout: Layout, org_id: int) -> Layout:
+    ids = [fact.document for fact in layout.facts if fact.document]
+    names = dict(Document.objects.filter(org=org_id, pk__in=ids).values_list("pk", "name"))
+    for fact in layout.facts:
+        fact.text = f"{names[fact.document]} ({fact.text})" if fact.document in names else fact.text
+    return layout
+
+
+def _document_in(value: Any) -> str | None:
+    return parse_reference(value) if isinstance(value, str) else None
 
 
 def _flattened(values: dict[str, Any], prefix: str = "", depth: int = 3) -> list[tuple[str, Any]]:
@@ -72,6 +87,8 @@ def _flattened(values: dict[str, Any], prefix: str = "", depth: int = 3) -> list
     for name, value in values.items():
         if depth and isinstance(value, dict) and value:
             flat += _flattened(value, f"{prefix}{name}.", depth - 1)
+        elif isinstance(value, list) and value and all(map(_document_in, value)):
+            flat += [(f"{prefix}{name} {number}", each) for number, each in enumerate(value, 1)]
         else:
             flat.append((f"{prefix}{name}", value))
     return flat

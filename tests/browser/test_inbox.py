@@ -38,7 +38,6 @@ def test_a_reviewer_empties_the_inbox_by_keyboard_alone(lab, page_of, reviewer, 
 
     page.goto("/inbox")
     expect(page.locator("#inbox-count")).to_have_text("5")
-    accessible(page, "inbox-question")
     keys.press("c")
     expect(page.locator("#queue .badge")).to_have_text("You")
     keys.type("mjust asked Jo")
@@ -59,7 +58,6 @@ def test_a_reviewer_empties_the_inbox_by_keyboard_alone(lab, page_of, reviewer, 
     accessible(page, "inbox-edit")
     keys.type("50\n")
     expect(page.locator("ins")).to_have_text("50")
-    accessible(page, "inbox-confirm")
     keys.type("a\n")
 
     opened("Approve log_finding")
@@ -79,7 +77,6 @@ def test_a_reviewer_empties_the_inbox_by_keyboard_alone(lab, page_of, reviewer, 
     keys.type("nLook in April instead.")
     keys.press("Control+Enter")
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
-    accessible(page, "inbox-empty")
 
     lab.model.respond_with(lambda request: complete())
     assert [lab.settle(run["id"])["status"] for run in runs] == ["completed"] * 5

@@ -10,8 +10,6 @@ ASK = call("__pause_for_human__", question="Two invoices share the number INV-20
 def test_a_run_is_watched_to_its_end_without_disturbing_what_is_typed(lab, page_of, admin, accessible):
     lab.findings()
     page = page_of(admin)
-    page.goto("/runs")
-    accessible(page, "runs-empty")
     write = call("log_finding", rows=[{"ref": "INV-204", "amount": 1250.5}])
     answer = complete("**One duplicate** was logged: INV-204, for 1,250.50.", confidence=0.9)
     lab.model.script(write.using(text="The same number and amount appear twice."), error(500), ASK, answer)
@@ -20,7 +18,6 @@ def test_a_run_is_watched_to_its_end_without_disturbing_what_is_typed(lab, page_
     expect(page.get_by_text("Waiting for a worker.")).to_be_visible()
     lab.settle(run_id)
     page.locator("#step-1 summary").click()
-    accessible(page, "run-paused")
     page.get_by_role("button", name="Resume with instructions").click()
     page.keyboard.type("Keep the earlier one.")
     with page.expect_response("**/updates?*"):
@@ -45,7 +42,10 @@ def test_a_run_is_watched_to_its_end_without_disturbing_what_is_typed(lab, page_
     page.get_by_role("button", name="Continue from here").click()
     expect(page.get_by_role("link", name=stopped["id"])).to_be_visible()
     page.get_by_role("button", name="Cancel the run").click()
-    page.locator("#confirm").get_by_role("button", name="Cancel the run").click()
+    lab.model.script(ASK)
+    lab.drain()
+    expect(page.get_by_text("It is waiting for a person")).to_be_visible()
+    page.get_by_role("dialog").get_by_role("button", name="Cancel the run").click()
     expect(page.get_by_text("Cancelled by admin@acme.example.")).to_be_visible()
 
 

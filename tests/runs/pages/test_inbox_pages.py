@@ -2,11 +2,14 @@ import re
 from decimal import Decimal
 
 import pytest
+from django.urls import reverse
+from django.utils import timezone
 
 from runs.models import Review
 from tests.html_forms import fields_of
 from tests.lab import tools
 from tests.model_server import call, complete
+from tests.outside_server import Answer
 
 ASK = call("__pause_for_human__", question="Pay it?", options=["Yes", "No"])
 WRITE = call("log_finding", rows=[{"ref": "A", "amount": 500}])
@@ -159,3 +162,30 @@ def test_only_those_with_the_role_decide(lab, guarded, signed_in, seen, owner, a
         for tail in tails:
             assert signed_in(member).post(path + tail, {"decision": "approve"}).status_code == status
     assert Review.objects.get().is_open
+
+
+def test_an_unknown_outcome_shows_what_was_sent_and_no_deadline_rules_on_it(lab, outside, client, seen, reviewer):
+    pay = {"name": "pay", "kind": "http", "method": "POST", "url": outside.url, "requires_approval": True}
+    lab.owner.post("/actions", pay)
+    outside.script(Answer({}, hang_up=True))
+    due = {"hours": 1, "when_overdue": "reject"}
+    run = lab.run(call("pay", amount=500), complete(), tools=tools("pay"), review_due=due)
+    path = page_of(lab, lab.decide(run, "approve", arguments={"amount": 50}))
+    Review.objects.filter(status="open").update(due_at=timezone.now())
+    lab.drain()
+    assert re.search(r"Overdue.*What was sent.*<dt>amount</dt><dd[^>]*>50<", seen(path, reviewer), re.DOTALL)
+    client.post(path, {"decision": "happened"})
+    assert (lab.settle(run["id"])["status"], len(outside.requests)) == ("completed", 1)
+
+
+def test_exceptions_lead_to_the_workbench_and_a_models_answer_is_labelled(lab, seen, reviewer):
+    sources = {side: "doc:" + lab.upload(f"ref\n{side}\n", f"{side}.csv") for side in ("bank", "book")}
+    steps = [
+        {"type": "match", "name": "cash", "sources": sources, "passes": [{"match_on": ["ref"]}]},
+        {"type": "agent", "name": "look", "objective": "Look."},
+        {"type": "resolve_exceptions", "name": "resolve", "over": "@cash.exceptions"},
+    ]
+    run = lab.run(complete("All is well"), steps=steps)
+    for page in (seen(page_of(lab, run), reviewer), seen(f"/runs/{run['id']}")):
+        assert f'href="{reverse("workbench", args=[run["id"], "cash"])}"' in page
+        assert re.search("As the model answered.*All is well", page, re.DOTALL)
