@@ -1,6 +1,5 @@
 """The proof, and signing it."""
 
-from django.core.exceptions import PermissionDenied
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import redirect
 
@@ -12,7 +11,8 @@ from runs.exceptions.pages.layout import Layout
 from runs.exceptions.proof import PARTS, Proof
 from runs.exceptions.report import download_report, inputs_of
 from runs.exceptions.standing import LEFT_OPEN
-from runs.reviews.deciding import decide, is_self_approval
+from runs.pages.review_forms import self_approval_of
+from runs.reviews.deciding import decide
 from studio.core.errors import Conflict
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.forms import errors_on, posted
@@ -30,10 +30,6 @@ def sign_off(request: PageRequest, run_id: str, name: str) -> HttpResponse:
                 raise Conflict("The run is not waiting for a sign-off.")
             decide(request.member, review, "approve", form.cleaned_data["text"])
             return redirect(request.path)
-    try:
-        barred, alone = "", is_self_approval(request.member, match.run)
-    except PermissionDenied as error:
-        barred, alone = str(error), False
     left, layout = standing.rows.filter(LEFT_OPEN).height, Layout(match)
     page = paginate(request, range(left), 25, total=left)
     items = open_items(standing, len(page), page.first - 1)
@@ -47,8 +43,7 @@ def sign_off(request: PageRequest, run_id: str, name: str) -> HttpResponse:
         page=page,
         items=[item | {"title": layout.title({"rows": {item["source"]: [item["row"]]}})} for item in items],
         inputs=inputs_of(match),
-        barred=barred,
-        alone=alone,
+        self_approval=standing.open_review and self_approval_of(request.member, standing.open_review),
         superseded=not match.carried and superseded_by(match),
     )
 
