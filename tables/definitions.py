@@ -49,8 +49,13 @@ def save_named(table: Table) -> None:
 
 def refuse_if_a_case_names(table: Table) -> None:
     cases = table.org.cases.filter(archived=False).values_list("name", "published__content")
-    if names := [f"“{name}”" for name, content in cases if f"table:{table.name}" in texts_in(content)]:
+    if names := [f"“{name}”" for name, content in cases if table.name in _tables_in(content)]:
         raise Conflict(f"“{table.name}” is used by the case {', '.join(names)}. Change or archive that first.")
+
+
+def _tables_in(content: dict[str, Any] | None) -> list[str]:
+    carried = [step["carry_forward"]["table"] for step in (content or {}).get("steps", []) if step.get("carry_forward")]
+    return carried + [text.removeprefix("table:") for text in texts_in(content) if text.startswith("table:")]
 
 
 def delete_table(member: Member, table: Table) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 
 import polars as pl
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from documents.storage import scratch_folder
 from runs.actions.base import count_of
@@ -112,7 +112,7 @@ class Closing:
             raise ValueError("The table of open items has been deleted. Run the period again.")
         with storage.locked(self.table) as table:
             if later := superseded_by(match):
-                return f"Left {table.name} as it is: the period to {later} has been closed on this period’s items"
+                return f"Left {table.name} as it is: the period to {later} already builds on it"
             kept = _items(table, match.account)
             fresh = self._fresh()
             gone = set(kept.filter(period=match.period)["item"]) - {row["item"] for row in fresh}
@@ -172,9 +172,11 @@ class Closing:
 
 def superseded_by(match: Match) -> date | None:
     """The later period that rests on an earlier closing of this one, so that closing it again must change nothing."""
-    closed = set(_same_book(match).filter(carried=True).exclude(pk=match.pk).values_list("period", flat=True))
-    later = [period for period in closed if period and match.period and period > match.period]
-    return min(later) if later and match.period in closed else None
+    others = _same_book(match).exclude(pk=match.pk)
+    if match.period is None or not others.filter(period=match.period, carried=True).exists():
+        return None
+    later = others.filter(Q(carried=True) | Q(run__status__in=LIVE, run__trial=False), period__gt=match.period)
+    return later.order_by("period").values_list("period", flat=True).first()
 
 
 def _same_book(match: Match) -> QuerySet[Match]:
@@ -205,9 +207,9 @@ def _last_day(period: Any) -> date:
 
 def _table(run: Run, name: str) -> Table | None:
     """Made on first use, except by a trial."""
-    named = Table.objects.filter(org=run.org_id, name=name.strip())
+    named = Table.objects.filter(org=run.org_id, name=name)
     if not named.exists() and not run.trial:
-        fresh = Table(org_id=run.org_id, name=name.strip(), description=ABOUT, key=["item"])
+        fresh = Table(org_id=run.org_id, name=name, description=ABOUT, key=["item"])
         specs = [ColumnSpec.model_validate({"name": name, "type": kind}) for name, kind in COLUMNS.items()]
         fresh.columns = [new_column(fresh, spec) for spec in specs]
         with contextlib.suppress(IntegrityError), transaction.atomic():

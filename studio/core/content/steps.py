@@ -83,7 +83,7 @@ class CarryForward(Strict):
     """Items left open at sign-off are kept in a table, and join the same match in the next period."""
 
     table: str = Field(
-        pattern=r"^[A-Za-z0-9][A-Za-z0-9 _-]*$",
+        pattern=r"^[A-Za-z0-9]([A-Za-z0-9 _-]*[A-Za-z0-9])?$",
         max_length=100,
         title="Keep open items in the table",
         description="A new name, such as open_items. The first run makes the table.",

@@ -133,6 +133,12 @@ def test_what_march_wrote_off_explains_april_s_opening_balances(lab):
     assert balances["lines"][-2]["figures"] == [None, "-15.00"]
 
 
+def test_the_table_of_a_published_case_cannot_be_deleted(lab):
+    lab.publish("bank", CASE)
+    march(lab)
+    lab.owner.delete("/tables/open_items", 409)
+
+
 def test_a_period_waits_for_the_one_before(lab):
     lab.publish("bank", CASE)
     first = march(lab)
