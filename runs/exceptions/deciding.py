@@ -66,7 +66,7 @@ def match_rows(
         currencies = sorted(set(chosen["currency"]) - {""})
         if len(currencies) > 1:
             raise ValidationError({"rows": f"Rows in {' and '.join(currencies)} cannot be matched with each other."})
-        difference = chosen.select(standing.gap().cast(pl.String)).item()
+        difference = chosen.select(standing.gap().cast(pl.String)).item() if len(standing.priced) > 1 else None
         if not note and (doubt := _doubt(standing, chosen, difference)):
             raise ValidationError({"note": f"{doubt} Say why they match all the same."})
         decision = match.decisions.create(

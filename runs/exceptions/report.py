@@ -3,7 +3,7 @@
 import hashlib
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import polars as pl
 from django.core.files.storage import default_storage
@@ -33,6 +33,7 @@ def store_report(standing: Standing) -> str:
 def download_report(match: Match) -> FileResponse:
     """Before sign-off, a draft that says so."""
     name = f"{match.name}-{match.period or match.run_id}{'' if match.report else '-draft'}.xlsx"
+    file: IO[bytes]
     if match.report:
         file = default_storage.open(match.report)
     else:

@@ -5,8 +5,9 @@ from typing import Literal
 
 import polars as pl
 
+from documents.readers.grid import LINE
 from tables.matching.results import LABELS, ORIGIN, MatchResult
-from tables.matching.sources import LINE, Files
+from tables.matching.sources import Files
 from tables.spreadsheets import write_csv, write_xlsx
 
 # A workbook takes about a second for each 20,000 rows, and the run waits for it.

@@ -58,6 +58,12 @@ def test_a_reviewer_decides_in_bulk_and_unmatches_a_group(page_of, owner, review
     expect(page.get_by_label("Source rows side by side").locator("mark").first).to_be_visible()
     accessible(page, "mismatch")
 
+    page.get_by_label("invoices line 897").uncheck()
+    page.get_by_label("Reason or note").fill("The first invoice is right")
+    page.get_by_role("button", name="Match ticked rows").click()
+    expect(page.get_by_role("button", name="Unmatch")).to_be_visible()
+    page.wait_for_load_state()
+
     page.keyboard.press("x")
     with page.expect_navigation():
         page.keyboard.press("j")
@@ -75,5 +81,5 @@ def test_a_reviewer_decides_in_bulk_and_unmatches_a_group(page_of, owner, review
     expect(page.get_by_text("a person reopened them")).to_be_visible()
     page.get_by_role("button", name="Match ticked rows").click()
     page.get_by_role("link", name="Decisions").click()
-    expect(page.get_by_role("row")).to_have_count(5)
+    expect(page.get_by_role("row")).to_have_count(6)
     accessible(page, "decisions")

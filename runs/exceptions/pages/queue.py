@@ -1,8 +1,10 @@
 """The exceptions beside the one in hand, and deciding one or many."""
 
+from urllib.parse import urlencode
+
 import polars as pl
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 
 from runs.actions.base import count_of
@@ -101,10 +103,11 @@ def _filters(request: PageRequest, standing: Standing) -> Filters:
 
 def _page_holding(request: PageRequest, ids: list[str], chosen: str | None) -> Page[str]:
     """The list follows the exception in hand, and its links to other pages let go of it."""
-    listing = HttpRequest()
-    listing.GET.update({name: value for name, value in request.GET.items() if name != "id"})
+    query = {name: value for name, value in request.GET.dict().items() if name != "id"}
     if chosen in ids:
-        listing.GET["page"] = str(ids.index(chosen) // PAGE + 1)
+        query["page"] = str(ids.index(chosen) // PAGE + 1)
+    listing = HttpRequest()
+    listing.GET = QueryDict(urlencode(query))
     return paginate(listing, ids, PAGE, total=len(ids))
 
 

@@ -41,7 +41,9 @@ OBJECTIVE = (
 
 def samples() -> list[Sample]:
     dice = Dice(3)
-    orders, receipts, invoices, planted = [], [], [], []
+    receipts: list[tuple[object, ...]] = []
+    invoices: list[tuple[object, ...]] = []
+    orders, planted = [], []
     # Each fault that takes a row from a file is balanced by one that adds a row.
     faults = dice.deal(ROWS, short=24, dear=22, unbilled=20, twice=12, unreceived=10, split=10, tolerable=30)
     for number, fault in enumerate(faults, 40001):
