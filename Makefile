@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 	--custom-compile-command "make lock"
 
-.PHONY: run setup test lint lock
+.PHONY: run setup test test-model lint lock
 
 run: .venv/runtime
 	$(BIN)/python manage.py serve $(ARGS)
@@ -12,6 +12,10 @@ setup: .venv/runtime .venv/development
 
 test: setup
 	$(BIN)/pytest -n auto --maxprocesses 4 -m "not model" $(ARGS)
+
+# MODEL_URL is an OpenAI-compatible server, such as llama.cpp's; MODEL_CSV is a file with an Amount column.
+test-model: setup
+	$(BIN)/pytest -m model -s tests/test_real_model.py
 
 lint: setup
 	$(BIN)/ruff check .

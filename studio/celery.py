@@ -12,6 +12,7 @@ EMBEDDED = settings.CELERY_BROKER_URL.startswith("memory://")
 
 app = Celery("studio", broker=settings.CELERY_BROKER_URL, include=["studio.core.jobs.dispatch"], fixups=[])
 app.conf.update(
+    task_default_queue=settings.QUEUE,
     task_ignore_result=True,
     task_publish_retry=False,
     broker_transport_options={"polling_interval": 0.01} if EMBEDDED else {},

@@ -130,6 +130,7 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
+QUEUE = env.str("STUDIO_QUEUE", "studio")
 
 MEDIA_ROOT = DATA_DIR / "files"
 # The form that defines a table has ten fields for each column.

@@ -97,12 +97,11 @@ class AgentLoop:
 
     def _on_stuck(self) -> None:
         work, action = self.work, self.agent.on_stuck.action
-        fields = {"kind": Step.Kind.NOTE, "iteration": work.run.iterations, "action": "__stuck__"}
         if action == "fail" or work.state.get("hinted") or work.run.iterations >= self.agent.max_iterations:
             raise Stop(Status.STUCK, f"{self._repetition()} (on_stuck).")
         if action == "retry_with_hint":
             work.state["hinted"] = True
-        work.add_step(**fields)
+        work.add_step(kind=Step.Kind.NOTE, iteration=work.run.iterations, action="__stuck__")
 
     def _break_loop(self, step: Step) -> None:
         """A note that breaks a loop: the engine's hint, or what a person says."""

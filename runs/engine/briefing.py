@@ -55,7 +55,7 @@ def briefed(plan: Plan) -> Plan:
     room = int(limit / Gauge().ratio(tokenizer.exact))
     specs = [*plan.actions.values(), *builtin_specs(plan)]
     tools = [_tool(spec) for spec in specs] if connection.native_tools else None
-    reply_schema = None if tools else _reply_schema(specs)
+    reply_schema = None if tools else _reply_schema(specs, connection.has_own_server and not tokenizer.exact)
     system = {
         "system_prompt": SYSTEM,
         "tools_schema": "" if tools else "\n".join([JSON_FORMAT, *map(_tool_line, specs)]),
@@ -140,10 +140,15 @@ def _tool_line(spec: ActionSpec) -> str:
     return f"- {spec.name}: {spec.description} {json_text(spec.parameters.get('properties', {}))}"
 
 
-def _reply_schema(specs: list[ActionSpec]) -> dict[str, Any]:
-    properties = {
-        "thought": {"type": "string"},
-        "action": {"type": "string", "enum": [spec.name for spec in specs]},
-        "action_input": {"anyOf": [spec.parameters for spec in specs]},
-    }
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+def _reply_schema(specs: list[ActionSpec], as_grammar: bool) -> dict[str, Any]:
+    def reply(names: list[str], arguments: dict[str, Any]) -> dict[str, Any]:
+        properties = {
+            "thought": {"type": "string"},
+            "action": {"type": "string", "enum": names},
+            "action_input": arguments,
+        }
+        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+    schema = reply([spec.name for spec in specs], {"type": "object"})
+    # Small models need each action tied to its arguments. Hosted providers refuse a choice at the top of a schema.
+    return schema | {"anyOf": [reply([spec.name], spec.parameters) for spec in specs]} if as_grammar else schema

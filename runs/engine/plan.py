@@ -20,6 +20,7 @@ class ConnectionPlan(Frozen):
     limits: ModelLimits
     prices: Prices | None
     native_tools: bool
+    has_own_server: bool
     options: dict[str, Any]
 
 

@@ -1,7 +1,6 @@
 """Resolving everything that content names, or saying which field names something that is not there."""
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
@@ -21,17 +20,10 @@ from studio.core.content.agent import Agent
 from studio.core.content.references import texts_in
 from studio.core.content.schema import AgentContent, Content, Workflow, dump_content
 from studio.core.content.steps import ActionStep, AgentStep, MatchStep
+from studio.core.errors import blamed_on
 from studio.core.orgs.models import Connection, Org
 
 NO_CONNECTION = "No model is connected yet. An admin can add a connection at {}."
-
-
-@contextlib.contextmanager
-def blaming(field: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValidationError({field: str(error)}) from error
 
 
 def plan_run(
@@ -114,6 +106,7 @@ def freeze_connection(connection: Connection) -> ConnectionPlan:
         limits=limits_of(connection),
         prices=prices_of(connection),
         native_tools=uses_native_tools(connection),
+        has_own_server=bool(connection.api_base),
         options=connection.options,
     )
 
@@ -138,7 +131,7 @@ def _documents(org: Org, content: Content, given: dict[str, list[str]]) -> dict[
             named[prefix + name] = [found for text in texts_in(value) for found in find_ids(text)]
     readings: dict[str, str] = {}
     for field, ids in named.items():
-        with blaming(field):
+        with blamed_on(field):
             readings |= {each: ready_reading(org, each).pk for each in ids if each not in readings}
     return readings
 
@@ -154,7 +147,7 @@ def tool_names(content: Content) -> dict[str, str]:
 def _actions(org: Org, content: Content) -> dict[str, ActionSpec]:
     actions = {}
     for name, field in tool_names(content).items():
-        with blaming(field):
+        with blamed_on(field):
             if name == "matcher" and field.endswith(".action"):
                 raise ValueError("In a workflow, use a match step.")
             actions[name] = action_spec(org, name)

@@ -39,7 +39,7 @@ def run_workflow(work: Work) -> NoReturn:
     if stop:
         raise stop
     answers = [work.run.outputs[step.name] for step in steps if isinstance(step, AgentStep)]
-    last = next((output for output in reversed(answers) if "answer" in output), {})
+    last: dict[str, Any] = next((output for output in reversed(answers) if "answer" in output), {})
     raise Stop(
         Status.COMPLETED,
         "Every step finished.",

@@ -71,7 +71,7 @@ class Lease:
         return job, Lease(model, pk, job.epoch, job.outer_pk)
 
     def held(self) -> QuerySet[Any]:
-        return self.model.objects.filter(pk=self.pk, epoch=self.epoch, lease_until__isnull=False)
+        return self.model._default_manager.filter(pk=self.pk, epoch=self.epoch, lease_until__isnull=False)
 
     def commit(self, write: Callable[[], Result], *, progress: bool = True, **fields: Any) -> Result:
         """Runs `write` in one transaction, holding the job's row and setting `fields` on it.

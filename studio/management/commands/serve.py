@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from typing import Any
 
-import waitress
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
+from waitress.server import create_server
 
 from studio.accounts.first_start import new_setup_path
 from studio.ops.worker import start_worker
@@ -22,7 +22,7 @@ class Command(BaseCommand):
     def handle(self, *args: Any, host: str, port: int, web_only: bool, **options: Any) -> None:
         call_command("migrate", verbosity=0, skip_checks=True)
         try:
-            server = waitress.create_server(
+            server = create_server(
                 get_wsgi_application(),
                 host=host,
                 port=port,
