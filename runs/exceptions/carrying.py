@@ -17,6 +17,7 @@ import polars as pl
 from django.db import IntegrityError, transaction
 from django.db.models import Q, QuerySet
 
+from documents.models import Document, Reading
 from documents.storage import scratch_folder
 from runs.actions.base import count_of
 from runs.engine.lookup import filled
@@ -61,7 +62,9 @@ TYPES: dict[str, pl.DataType] = {
 LONGEST_CELL, LONGEST_NOTES = 2000, 30_000
 
 
-def bring_forward(run: Run, plan: Plan, step: MatchStep) -> tuple[dict[str, list[Origin]], dict[str, Any]]:
+def bring_forward(
+    run: Run, plan: Plan, step: MatchStep, origins: dict[str, list[Origin]]
+) -> tuple[dict[str, list[Origin]], dict[str, Any]]:
     """The rows that earlier periods left open, by source, and the fields that put the Match in its period."""
     resolving = [s for s in plan.workflow.steps if isinstance(s, ResolveStep) and s.over == f"@{step.name}.exceptions"]
     carry = resolving[0].carry_forward if resolving else None
@@ -85,6 +88,8 @@ def bring_forward(run: Run, plan: Plan, step: MatchStep) -> tuple[dict[str, list
             f"“{table.name}” holds open items of the source “{min(map(str, strays))}”, which this match lacks. "
             "Rename the source there, or use another table."
         )
+    if last and last.period in set(items["period"]):
+        _require_new_files(last, origins)
     brought = defaultdict(list)
     for (source, types), alike in items.partition_by("source", "types", as_dict=True).items():
         brought[source].append(Snapshot(f"table:{table.name}", _as_they_were(alike, types, period)))
@@ -191,6 +196,17 @@ def _require_closed(earlier: QuerySet[Match]) -> None:
         raise ValueError(
             f"The period to {first.period} is not signed off, so its open items cannot come forward. "
             f"Sign off or cancel {first.run_id}, then run this period again."
+        )
+
+
+def _require_new_files(last: Match, origins: dict[str, list[Origin]]) -> None:
+    """The same files under a later date would meet their own open items, and double them."""
+    now = [each.document_id for held in origins.values() for each in held if isinstance(each, Reading)]
+    then = [origin.removeprefix("doc:") for held in last.sources.values() for origin, _ in held]
+    ours, theirs = (set(Document.objects.filter(pk__in=ids).values_list("sha256", flat=True)) for ids in (now, then))
+    if ours and ours == theirs:
+        raise ValueError(
+            f"These files were signed off as the period to {last.period}. To run it again, give that date."
         )
 
 

@@ -13,7 +13,7 @@ from tables.models import Table
 
 def run_match_step(stage: Stage, step: MatchStep) -> None:
     origins = origins_of(step, partial(_origins, stage))
-    brought, period = bring_forward(stage.work.run, stage.work.plan, step)
+    brought, period = bring_forward(stage.work.run, stage.work.plan, step, origins)
     origins = {source: held + brought.get(source, []) for source, held in origins.items()}
     fields = perform_match(stage.work.run, step.name, step, origins) | period
     output = fields["summary"] | {"verdict": verdict_of([Match(**fields)])}

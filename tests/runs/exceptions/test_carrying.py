@@ -167,6 +167,12 @@ def test_identical_rows_both_come_forward_and_a_clean_period_clears_them(lab):
     assert [row["cleared_in"] for row in lab.rows("open_items")] == ["2026-02-28"] * 2
 
 
+def test_the_same_files_under_another_date_are_not_a_new_period(lab):
+    files = "ref,amount / X,3.50", "ref,amount / A,1.00"
+    carrying(lab, *files, "2026-01-30").sign_off()
+    assert "signed off as the period to 2026-01-30" in carrying(lab, *files, "2026-01-31").run["stop_reason"]
+
+
 def test_items_are_written_with_the_step_or_not_at_all(lab, monkeypatch):
     desk = carrying(lab, "ref,amount / X,3.50", "ref,amount / A,1.00", "2026-01")
     commit = writes.Write.commit
