@@ -10,7 +10,7 @@ from runs.api.shapes import CallOut, RunBrief, RunOut, TraceItem, call_item, run
 from runs.engine.continuing import continue_from
 from runs.engine.endings import cancel
 from runs.engine.launch import launch
-from runs.engine.transcript import messages_of
+from runs.engine.transcript import messages_of, schemas_of
 from runs.listing import RunFilter, find_runs
 from runs.models import Run
 from runs.reviews.deciding import resume
@@ -65,6 +65,8 @@ class Continuation(Strict):
 
 class Prompt(BaseModel):
     messages: list[dict[str, Any]]
+    tools: list[dict[str, Any]] | None = None
+    reply_schema: dict[str, Any] | None = None
 
 
 def runs_of(request: ApiRequest) -> QuerySet[Run]:
@@ -114,8 +116,9 @@ def list_calls(request: ApiRequest, run_id: str, window: Query[Window]) -> dict[
 
 @router.get("/runs/{run_id}/calls/{int:call_id}/prompt", response=Prompt)
 def get_prompt(request: ApiRequest, run_id: str, call_id: int) -> dict[str, Any]:
-    """The messages that the call sent."""
-    return {"messages": messages_of(get_object_or_404(request.auth.org.calls, run=run_id, pk=call_id))}
+    """What the call sent."""
+    call = get_object_or_404(request.auth.org.calls, run=run_id, pk=call_id)
+    return {"messages": messages_of(call), **schemas_of(call)}
 
 
 @router.post("/runs/{run_id}/cancel", response=RunOut, auth=needs("cancel"))

@@ -54,6 +54,12 @@ def messages_of(call: Call) -> list[Message]:
     return history.summary_messages(view) if history.needs_summary(view) else history.messages(view)
 
 
+def schemas_of(call: Call) -> dict[str, Any]:
+    """The tools, or the form of the reply, that went with the messages. A call for a summary sends neither."""
+    frame = call.run.plan["frame"]
+    return {name: frame[name] for name in ("tools", "reply_schema")} if "system_prompt" in call.segments else {}
+
+
 def finished_fields(step: Step, outcome: Outcome, frame: Frame | None) -> dict[str, Any]:
     """What finishes the step. With a frame, the result is also bounded and counted for the prompts to come."""
     whole = storable(render(outcome.result)) or ("(empty)" if step.reply else "")

@@ -10,12 +10,28 @@ from runs.models import Review
 from runs.pages.review import address_tail, decided, review_of, show, too_late
 from runs.pages.review_forms import NoteForm, proposal_of, self_approval_of, shown_changes
 from runs.reviews.deciding import effect_with, require_decider
-from runs.reviews.edits import Draft
+from runs.reviews.edits import Draft, values_in
 from studio.core.fields import json_with_numbers
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.forms import errors_on, posted, render_form
 from studio.core.pages.schema_forms import SchemaForm
 from studio.core.pages.schema_forms.form import read_state
+from studio.core.pages.schema_forms.values import MISSING
+
+
+class ArgumentsForm(SchemaForm):
+    """An action may read more than a form does, such as “3 Mar 2026”. What it was already given needs no retyping."""
+
+    def clean(self) -> dict[str, Any] | None:
+        cleaned, accepted = super().clean(), set(values_in(self.start))
+        for name, node in self.nodes.items():
+            if (
+                name in self.errors
+                and node.value is not MISSING
+                and set(values_in(node.value, node.path[-1])) <= accepted
+            ):
+                del self.errors[name]
+        return cleaned
 
 
 @requires("view")
@@ -71,7 +87,7 @@ def _form(review: Review, draft: Draft, part: int, data: Any) -> SchemaForm:
         return schema | {"x-start": draft.spans[part][0]} if path == (draft.long_list,) else schema
 
     initial = draft.with_part(part)
-    return SchemaForm(review.schema, data, initial=initial, documents=documents, hints=numbered, prefix="argument")
+    return ArgumentsForm(review.schema, data, initial=initial, documents=documents, hints=numbered, prefix="argument")
 
 
 def _context(request: PageRequest, review: Review, draft: Draft) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from runs.context.history import View
-from runs.engine.transcript import messages_of
+from runs.engine.transcript import messages_of, schemas_of
 from runs.llm.types import Message
 from runs.pages.chart import segments_of
 from runs.pages.run import run_of
@@ -76,8 +76,7 @@ def prompt_page(request: PageRequest, run_id: str, number: int) -> HttpResponse:
         "tokens": sum(call.segments.values()),
         "collapsed": view.collapsed,
         "elided": view.elided - view.collapsed,
-        # A call for a summary sends no tools.
-        "frame": run.plan["frame"] if "system_prompt" in call.segments else None,
+        "frame": schemas_of(call),
     }
     return render(request, "runs/prompt.html", context)
 

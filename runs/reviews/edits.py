@@ -56,6 +56,15 @@ class Draft:
         return {name: values[name] for name in self.proposed | values if name in values}
 
 
+def values_in(held: Any, name: Any = None) -> Iterator[tuple[Any, str]]:
+    """Each single value as JSON, with the name that it stands under."""
+    if isinstance(held, dict | list):
+        for key, item in held.items() if isinstance(held, dict) else enumerate(held):
+            yield from values_in(item, key)
+    else:
+        yield name, json_with_numbers(held)
+
+
 class Change(NamedTuple):
     place: str
     before: Any

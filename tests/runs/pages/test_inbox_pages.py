@@ -78,7 +78,7 @@ def test_self_approval_is_explained_before_the_click(lab, guarded, api, admin, r
 
 
 def test_rows_anywhere_in_a_long_list_can_be_edited_and_the_rest_stay_as_proposed(lab, guarded, client, seen):
-    rows = [{"amount": "1.50" if number % 2 else 2.5, "ref": f" R{number} "} for number in range(1, 131)]
+    rows = [{"amount": "$1,200.50" if number % 2 else 2.5, "ref": f" R{number} "} for number in range(1, 131)]
     run = lab.run(call("log_finding", rows=rows), complete(), **guarded)
     path = page_of(lab, run)
 

@@ -74,6 +74,8 @@ def test_the_prompt_page_shows_what_was_sent_with_cuts_and_compaction_marked(lab
     assert "<mark>[Cut: " in page
     assert re.search(r"<mark>[^<]*compacted", page)
     assert "__pause_for_human__</summary>" in page
+    last = lab.owner.get(f"/runs/{run['id']}/calls")["items"][-1]["id"]
+    assert lab.owner.get(f"/runs/{run['id']}/calls/{last}/prompt")["tools"] == lab.model.requests[-1]["tools"]
     assert "R49," in seen(f"/runs/{run['id']}/steps/1")
     assert seen(f"/runs/{run['id']}/steps/1/result") == lab.trace(run)[0]["observation"]
 
@@ -159,5 +161,6 @@ def test_another_organization_finds_none_of_it(lab, seen, outsider):
     for tail in ["", "/updates", "/writes", "/steps/1", "/steps/1/result", "/steps/1/prompt"]:
         seen(f"/runs/{run['id']}{tail}", outsider, 404)
     seen(f"/runs?parent={run['id']}", outsider, 404)
+    seen("/runs/%00", outsider, 404)
     for asked in [run["id"], "payments", ""]:
         assert "/runs/run_" not in seen(f"/runs?q={asked}", outsider)
