@@ -32,18 +32,25 @@ def test_a_reviewer_empties_the_inbox_by_keyboard_alone(lab, page_of, reviewer, 
     page = page_of(reviewer)
     keys, question = page.keyboard, page.locator("#question")
 
+    def settled():
+        """Keys are ignored while anything loads."""
+        page.wait_for_load_state()
+        expect(page.locator(".htmx-request, .htmx-settling")).to_have_count(0)
+
     def opened(text):
         expect(question).to_contain_text(text)
-        page.wait_for_load_state()
+        settled()
 
     page.goto("/inbox")
     expect(page.locator("#inbox-count")).to_have_text("5")
     keys.press("c")
     expect(page.locator("#queue .badge")).to_have_text("You")
+    settled()
     keys.type("mjust asked Jo")
     keys.press("Control+Enter")
     expect(page.locator(".comment")).to_contain_text("just asked Jo")
     expect(page.locator("#comment")).to_have_value("")
+    settled()
     keys.press("Escape")
     keys.press("j")
     opened("Approve log_finding")
@@ -58,6 +65,7 @@ def test_a_reviewer_empties_the_inbox_by_keyboard_alone(lab, page_of, reviewer, 
     accessible(page, "inbox-edit")
     keys.type("50\n")
     expect(page.locator("ins")).to_have_text("50")
+    settled()
     keys.type("a\n")
 
     opened("Approve log_finding")
