@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from documents import changes, uploads
 from documents.listing import find_documents, get_document
-from documents.models import Document, Reading
+from documents.models import Document, DocumentStatus, Reading
 from documents.readers.options import Question, ReadOptions
 from documents.references import ready_reading
 from documents.slices import DocumentQuery, read_slice
@@ -55,7 +55,7 @@ class DocumentOut(BaseModel):
     archived: bool
     created_at: datetime
     run_id: str | None
-    status: Document.Status
+    status: DocumentStatus
     error: str | None
     read: dict[str, Any]
     kind: Literal["rows", "text"] | None = None
@@ -81,7 +81,7 @@ class DocumentFilter(Window):
     search: str = ""
     tag: str = ""
     name: str = ""
-    status: Document.Status | None = None
+    status: DocumentStatus | None = None
     archived: bool = False
 
 

@@ -25,14 +25,17 @@ def new_reading_id() -> str:
     return new_id("read")
 
 
+class DocumentStatus(models.TextChoices):
+    PROCESSING = "processing"
+    READY = "ready"
+    NEEDS_INPUT = "needs_input", "Needs input"
+    FAILED = "failed"
+
+
 class Document(Job):
     """One uploaded file. Files of the same name are versions of each other, and each keeps an id of its own."""
 
-    class Status(models.TextChoices):
-        PROCESSING = "processing"
-        READY = "ready"
-        NEEDS_INPUT = "needs_input", "Needs input"
-        FAILED = "failed"
+    Status = DocumentStatus
 
     id = models.CharField(primary_key=True, max_length=20, default=new_document_id, editable=False)
     org = models.ForeignKey(Org, models.CASCADE, related_name="documents")

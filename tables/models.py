@@ -152,11 +152,14 @@ def new_import_id() -> str:
     return new_id("imp")
 
 
+class ImportStatus(models.TextChoices):
+    IMPORTING = "importing"
+    COMPLETED = "completed"
+    FAILED = "failed"
+
+
 class Import(Job):
-    class Status(models.TextChoices):
-        IMPORTING = "importing"
-        COMPLETED = "completed"
-        FAILED = "failed"
+    Status = ImportStatus
 
     id = models.CharField(primary_key=True, max_length=20, default=new_import_id, editable=False)
     table = models.ForeignKey(Table, models.CASCADE, related_name="imports")

@@ -14,6 +14,7 @@ from runs.exceptions.proof import Proof
 from runs.exceptions.report import download_report, inputs_of
 from runs.exceptions.standing import LEFT_OPEN, Standing, State, money_of
 from runs.models import Decision, Match
+from runs.models.evidence import DecisionKind
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.api.paging import Listing, Window, listing
 from studio.core.content.base import Strict
@@ -53,7 +54,7 @@ class MatchOut(BaseModel):
 
 
 class NewDecision(Strict):
-    decision: Decision.Kind
+    decision: DecisionKind
     exceptions: Ids = Field([], description="A match joins all of their open rows; the rest decide each one")
     rows: Ids = Field([], description="To match particular rows, their `row_ids`")
     candidate: int | None = Field(None, ge=1, description="To match one exception with its candidate, counted from 1")
@@ -64,7 +65,7 @@ class NewDecision(Strict):
 class DecisionOut(BaseModel):
     id: int
     exception: str
-    decision: Decision.Kind
+    decision: DecisionKind
     row_ids: list[str]
     money: str | None = Field(description="At stake or, in a match, the difference left")
     currency: str

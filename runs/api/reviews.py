@@ -7,6 +7,7 @@ from pydantic import Field
 
 from runs.listing import Text
 from runs.models import Comment, Review
+from runs.models.reviews import ReviewKind, ReviewStatus
 from runs.reviews.deciding import decide
 from runs.reviews.queue import ReviewFilter, add_comment, assign, claim, find_reviews
 from studio.core.api.auth import ApiRequest, needs
@@ -19,13 +20,13 @@ router = Router(tags=["reviews"])
 class ReviewOut(Schema):
     id: str
     run_id: str
-    kind: Review.Kind
+    kind: ReviewKind
     question: str
     options: list[str]
     effect: str
     arguments: dict[str, Any] | None
     arguments_schema: dict[str, Any] | None
-    status: Review.Status
+    status: ReviewStatus
     decision: str
     text: str
     decided_arguments: dict[str, Any] | None

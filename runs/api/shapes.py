@@ -9,6 +9,8 @@ from pydantic import BaseModel
 from runs.engine.account import writes_of
 from runs.evidence.matches import verdict_of
 from runs.models import Call, Match, Run, Status, Step
+from runs.models.spend import CallState
+from runs.models.steps import StepKind
 from studio.core.money import to_dollars
 
 
@@ -55,7 +57,7 @@ class RunOut(RunBrief):
 
 class TraceItem(BaseModel):
     iteration: int
-    kind: Step.Kind
+    kind: StepKind
     thought: str
     action: str
     action_input: dict[str, Any]
@@ -69,7 +71,7 @@ class TraceItem(BaseModel):
 class CallOut(BaseModel):
     id: int
     model: str
-    state: Call.State
+    state: CallState
     reply_cap: int
     input_tokens: int
     output_tokens: int

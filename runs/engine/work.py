@@ -10,6 +10,7 @@ from django.utils import timezone
 from runs.engine.plan import Plan
 from runs.engine.tree import mark_paused, mirror_children
 from runs.models import Phase, Review, Run, Status, Step
+from runs.models.reviews import ReviewKind
 from studio.core.ids import new_id
 from studio.core.jobs.lease import Lease
 
@@ -72,7 +73,7 @@ class Work:
         if time.monotonic() - self._since > SLICE_SECONDS:
             raise Wait(timezone.now())
 
-    def ask_person(self, step: Step, kind: Review.Kind, question: str, **fields: Any) -> NoReturn:
+    def ask_person(self, step: Step, kind: ReviewKind, question: str, **fields: Any) -> NoReturn:
         due = self.plan.review_due
         if due.hours:
             deadline = timezone.now() + timedelta(hours=due.hours)

@@ -55,15 +55,18 @@ class Opinion(models.Model):
         constraints = [models.UniqueConstraint(fields=["match", "exception_id", "run"], name="one_opinion_from_a_run")]
 
 
+class DecisionKind(models.TextChoices):
+    MATCH = "match", "Matched"
+    ACCEPT = "accept", "Accepted"
+    REJECT = "reject", "Rejected"
+    CARRY_FORWARD = "carry_forward", "Carried forward"
+    REOPEN = "reopen", "Reopened"
+
+
 class Decision(models.Model):
     """What a person settled about some open rows. One that is undone stays on record."""
 
-    class Kind(models.TextChoices):
-        MATCH = "match", "Matched"
-        ACCEPT = "accept", "Accepted"
-        REJECT = "reject", "Rejected"
-        CARRY_FORWARD = "carry_forward", "Carried forward"
-        REOPEN = "reopen", "Reopened"
+    Kind = DecisionKind
 
     match = models.ForeignKey(Match, models.CASCADE, related_name="decisions")
     exception_id = models.CharField(max_length=20, help_text="The exception or, to reopen one, the group")

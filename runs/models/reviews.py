@@ -27,21 +27,27 @@ def _queue(*fields: str, name: str) -> models.Index:
     return models.Index(fields=["org", "status", *fields, "created", "id"], condition=REAL, name=name)
 
 
+class ReviewKind(models.TextChoices):
+    QUESTION = "question"
+    APPROVAL = "approval"
+    FORM = "form"
+    ESCALATION = "escalation"
+    UNKNOWN_OUTCOME = "unknown_outcome", "Unknown outcome"
+    EXCEPTIONS = "exceptions"
+
+
+class ReviewStatus(models.TextChoices):
+    OPEN = "open"
+    DECIDED = "decided"
+    WITHDRAWN = "withdrawn"
+
+
 class Review(Job):
     """A question that a paused run puts to a person. As a job, it comes due at its deadline."""
 
-    class Kind(models.TextChoices):
-        QUESTION = "question"
-        APPROVAL = "approval"
-        FORM = "form"
-        ESCALATION = "escalation"
-        UNKNOWN_OUTCOME = "unknown_outcome", "Unknown outcome"
-        EXCEPTIONS = "exceptions"
+    Kind = ReviewKind
 
-    class Status(models.TextChoices):
-        OPEN = "open"
-        DECIDED = "decided"
-        WITHDRAWN = "withdrawn"
+    Status = ReviewStatus
 
     id = models.CharField(primary_key=True, max_length=20)
     org = models.ForeignKey(Org, models.CASCADE, related_name="reviews", db_index=False)

@@ -24,14 +24,17 @@ class Month(models.Model):
         ]
 
 
+class CallState(models.TextChoices):
+    RESERVED = "reserved"
+    SETTLED = "settled"
+    ESTIMATED = "estimated"
+    REFUSED = "refused"
+
+
 class Call(models.Model):
     """One request to a model. While it is reserved, its figures are the worst case."""
 
-    class State(models.TextChoices):
-        RESERVED = "reserved"
-        SETTLED = "settled"
-        ESTIMATED = "estimated"
-        REFUSED = "refused"
+    State = CallState
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="calls")
     org = models.ForeignKey(Org, models.CASCADE, related_name="calls", db_index=False)

@@ -14,15 +14,18 @@ class Phase(models.TextChoices):
     DONE = "done"
 
 
+class StepKind(models.TextChoices):
+    TURN = "turn", "A reply of the model"
+    NOTE = "note", "Words added to the prompt"
+    RETRY = "retry", "A call that failed"
+    SUMMARY = "summary", "A summary of earlier steps"
+    WORKFLOW = "workflow", "A step of a workflow"
+
+
 class Step(models.Model):
     """One entry of a run's trace. Only the newest can be unfinished, and a finished one never changes."""
 
-    class Kind(models.TextChoices):
-        TURN = "turn", "A reply of the model"
-        NOTE = "note", "Words added to the prompt"
-        RETRY = "retry", "A call that failed"
-        SUMMARY = "summary", "A summary of earlier steps"
-        WORKFLOW = "workflow", "A step of a workflow"
+    Kind = StepKind
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
     number = models.PositiveIntegerField()

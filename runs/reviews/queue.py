@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from runs.listing import Text
 from runs.models import Comment, Review
+from runs.models.reviews import ReviewKind, ReviewStatus
 from runs.reviews.deciding import checked_text, require_open
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, Org, audit
@@ -17,8 +18,8 @@ MOST_COUNTED = 999
 
 
 class ReviewFilter(BaseModel):
-    status: Review.Status = Review.Status.OPEN
-    kind: Review.Kind | None = None
+    status: ReviewStatus = Review.Status.OPEN
+    kind: ReviewKind | None = None
     assignee: Text = Field("", description="`me`, `nobody` or an email address")
     overdue: bool | None = None
     trial: bool = Field(False, description="Lists those of trial runs instead. With `run` it is not needed")

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 
 from runs.models import Call, Month, Run
+from runs.models.spend import CallState
 from runs.spend.reserve import Reservation
 from studio.core.budgeter.prices import Usage
 from studio.core.jobs.dispatch import wake
@@ -66,7 +67,7 @@ def _reported(usage: Usage, charged: int) -> dict[str, int]:
     }
 
 
-def _close(call: Call, state: Call.State, **fields: Any) -> None:
+def _close(call: Call, state: CallState, **fields: Any) -> None:
     Call.objects.filter(pk=call.pk).update(state=state, hold=None, **fields)
     if call.charged_nano or len(call.hold["runs"]) > 1:
         wake_oldest_waiter(call.org_id)

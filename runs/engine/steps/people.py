@@ -6,6 +6,7 @@ from runs.engine.lookup import filled_text
 from runs.engine.steps.stage import Stage
 from runs.engine.values import values_schema
 from runs.models import Review
+from runs.models.reviews import ReviewKind
 from studio.core.content.steps import ApprovalStep, FormStep
 
 
@@ -18,7 +19,7 @@ def run_form(stage: Stage, step: FormStep) -> None:
     stage.finish_decided(review, review.decided_arguments or {})
 
 
-def _decision(stage: Stage, kind: Review.Kind, question: str, **fields: Any) -> Review:
+def _decision(stage: Stage, kind: ReviewKind, question: str, **fields: Any) -> Review:
     reviews = stage.work.decisions(stage.trace)
     if not reviews:
         stage.work.ask_person(stage.trace, kind, filled_text(question, stage.values), **fields)
