@@ -3,6 +3,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 import environ
+from django.conf import global_settings
 
 from studio.data_folder import stored_key
 
@@ -64,6 +65,7 @@ INSTALLED_APPS = [
     "tables",
     "studio.accounts",
     "runs",
+    "studio.ops",
     "allauth",
     "allauth.account",
     "allauth.mfa",
@@ -134,6 +136,15 @@ CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
 QUEUE = env.str("STUDIO_QUEUE", "studio")
 
 MEDIA_ROOT = DATA_DIR / "files"
+S3_BUCKET = env.str("STUDIO_S3_BUCKET", "")
+if S3_BUCKET:
+    bucket = {
+        "bucket_name": S3_BUCKET,
+        "endpoint_url": env.str("STUDIO_S3_ENDPOINT_URL", "") or None,
+        "region_name": env.str("AWS_REGION", "") or None,
+        "location": env.str("STUDIO_S3_PREFIX", "").strip("/"),
+    }
+    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "studio.ops.s3.Bucket", "OPTIONS": bucket}}
 # The form that defines a table has ten fields for each column.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 6000
 STATIC_URL = "/static/"

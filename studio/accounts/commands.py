@@ -4,24 +4,27 @@ from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
-from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connection, transaction
+from django.core.management import BaseCommand, CommandError
+from django.db import transaction
 
 from studio.core.errors import Conflict, sentence
 from studio.core.orgs.models import Org
+from studio.ops import identity, startup
 
 
 class OperatorCommand(BaseCommand):
     """Works before the first `serve`, commits whole, and reports a refusal as one line."""
 
     requires_system_checks = []
+    needs_the_keys = True
 
     def run(self, options: dict[str, Any]) -> str:
         raise NotImplementedError
 
     def handle(self, *args: Any, **options: Any) -> str:
-        if Org._meta.db_table not in connection.introspection.table_names():
-            call_command("migrate", verbosity=0, skip_checks=True)
+        startup.migrate()
+        if self.needs_the_keys and (problems := identity.key_problems()):
+            raise CommandError("\n".join(problems))
         try:
             with transaction.atomic():
                 return self.run(options)

@@ -21,6 +21,7 @@ from studio.core.content.schema import parse_content
 from studio.core.errors import sentence
 from studio.core.fields import json_text
 from studio.core.jobs.dispatch import advance
+from studio.ops import startup
 
 WAITING_FOR_A_PERSON = 3
 
@@ -40,6 +41,8 @@ class Command(BaseCommand):
         parser.add_argument("--context-threshold", type=float, metavar="SHARE", help="where compaction starts")
 
     def handle(self, *args: Any, slug: str, org: str | None, trial: bool, **options: Any) -> None:
+        startup.migrate()
+        startup.join_installation()
         case = find_case(slug, org)
         try:
             chosen = ContextSettings(

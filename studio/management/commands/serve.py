@@ -2,12 +2,13 @@ from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command
+from django.core.management import BaseCommand, CommandError
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 from waitress.server import create_server
 
 from studio.accounts.first_start import new_setup_path
+from studio.ops import startup
 from studio.ops.worker import start_worker
 
 
@@ -20,7 +21,8 @@ class Command(BaseCommand):
         parser.add_argument("--web-only", action="store_true", help="leave the work to `worker` processes")
 
     def handle(self, *args: Any, host: str, port: int, web_only: bool, **options: Any) -> None:
-        call_command("migrate", verbosity=0, skip_checks=True)
+        startup.migrate()
+        startup.join_installation()
         try:
             server = create_server(
                 get_wsgi_application(),
