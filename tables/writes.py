@@ -89,6 +89,14 @@ class Write:
             for row in self.intake.cells.head(n).iter_rows(named=True)
         ]
 
+    def first_keys(self) -> list[Any]:
+        return (
+            self.intake.cells.head(SMALL)
+            .select(stored_keys(self.table.pk, self.table.key_fields))
+            .to_series()
+            .to_list()
+        )
+
     def stage(self, token: str) -> None:
         """Call it outside any transaction. Repeating it carries on where it stopped; faults are left to `commit`."""
         if self.count <= SMALL:

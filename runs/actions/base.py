@@ -47,6 +47,7 @@ class Effect:
     repeatable: bool = True
     is_data: bool = True
     is_evidence: bool = False
+    new_keys: Callable[[], list[Any]] = list  # Those that it would insert, for a trial to remember.
     preview: list[dict[str, Any]] = field(default_factory=list)
 
 

@@ -40,7 +40,7 @@ def prepare(spec: ActionSpec, arguments: dict[str, Any], scope: Scope) -> Effect
     case, content = revision.case, parse_content(revision.content)
     given = documents_among(content.inputs, checked_values(content.inputs, arguments, "arguments"))
     passed = {document: scope.reading(document).pk for ids in given.values() for document in ids}
-    plan = plan_run(case.org, content, arguments, case=case)
+    plan = plan_run(case.org, content, arguments, case=case, mode=scope.plan.mode.model_copy(update={"connection": ""}))
     plan = plan.but(case_depth=depth, documents=plan.documents | passed)
     start = partial(new_child, run, scope.step, plan, case.name, case_id=case.pk, revision=revision)
     return Effect(f"Run the case “{case}”", start_child=start)

@@ -45,11 +45,15 @@ def prepare(spec: ActionSpec, arguments: dict[str, Any], scope: Scope) -> Effect
     if operation not in allowed:
         raise ValueError(f"This tool may only {' or '.join(allowed)}.")
     table = table_of(spec, scope)
-    write = writes.prepare(table, scope.reading(asked.rows) if isinstance(asked.rows, str) else asked.rows, operation)
+    inserts_keys = operation == "insert" and bool(table.key)
+    # The example's own run has inserted its rows since, and they must not count against a rehearsal.
+    checked_as: Operation = "upsert" if inserts_keys and scope.plan.mode.example else operation
+    write = writes.prepare(table, scope.reading(asked.rows) if isinstance(asked.rows, str) else asked.rows, checked_as)
     return Effect(
         f"{'Update' if operation == 'update' else 'Write'} {count_of(write.count, 'row')} in {table.name}",
         perform=write.stage,
         commit=lambda _: write.commit(run_id=scope.run.id),
         changes=True,
+        new_keys=write.first_keys if inserts_keys else list,
         preview=write.preview(PREVIEW_ROWS) if spec.requires_approval else [],
     )

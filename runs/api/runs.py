@@ -10,6 +10,7 @@ from runs.api.shapes import CallOut, RunBrief, RunOut, TraceItem, call_item, run
 from runs.engine.continuing import continue_from
 from runs.engine.endings import cancel
 from runs.engine.launch import launch
+from runs.engine.plan import TrialMode
 from runs.engine.transcript import messages_of, schemas_of
 from runs.listing import RunFilter, find_runs
 from runs.models import Run
@@ -33,6 +34,7 @@ class Launch(BaseModel):
     input_values: dict[str, Any] = Field({}, description="The values, where `inputs` declares them")
     previous_run_id: str | None = None
     trial: bool = False
+    allow_reads: bool = Field(False, description="Lets a trial make read-only calls to other systems")
 
     def values(self) -> dict[str, Any]:
         return self.inputs if isinstance(self.inputs, dict) else self.input_values
@@ -86,6 +88,7 @@ def launch_run(
         user=request.auth.user,
         previous=None if body.previous_run_id is None else get_object_or_404(org.runs, pk=body.previous_run_id),
         trial=body.trial,
+        mode=TrialMode(allow_reads=body.allow_reads),
         idempotency_key=key,
     )
     return Status(201, run_detail(run))

@@ -12,6 +12,7 @@ from runs.context.results import plain
 from runs.engine.plan import ActionSpec
 from runs.engine.work import Wait, Work
 from runs.models import Phase, Review, Run, Status, Step
+from runs.trials.effects import stand_in
 from studio.core.errors import sentence
 from studio.core.jobs.lease import release_connection
 
@@ -40,7 +41,10 @@ def act(work: Work, step: Step, spec: ActionSpec, recorder: Recorder) -> None:
             effect = prepare(spec, arguments, Scope(work.run, work.plan, step))
             if spec.requires_approval and not approval:
                 _ask_approval(work, step, spec, effect)
-            _apply(work, step, effect, reviews, record)
+            if work.run.trial and (instead := stand_in(work, spec, arguments, effect)):
+                work.commit(lambda: record(instead())())
+            else:
+                _apply(work, step, effect, reviews, record)
         except REFUSALS as error:
             work.commit(record(Outcome(f"Error: {sentence(error)}", success=False)))
 
@@ -48,9 +52,6 @@ def act(work: Work, step: Step, spec: ActionSpec, recorder: Recorder) -> None:
 def _apply(work: Work, step: Step, effect: Effect, reviews: list[Review], record: Recorder) -> None:
     if effect.start_child:
         _start_child(work, step, effect.start_child)
-    if effect.changes and work.run.trial:
-        recorded = {"trial": "Recorded, not made.", "effect": effect.summary}
-        return work.commit(record(Outcome(recorded, effect=f"Not made, in a trial: {effect.summary}")))
     if effect.changes and effect.outside and (settled := _record_intent(work, step, effect, reviews)):
         return work.commit(record(settled))
     if effect.outside:

@@ -17,6 +17,7 @@ from runs.llm.types import Endpoint, ProviderError, Reply, Request
 from runs.models import Phase, Run, Status, Step
 from runs.spend.reserve import HeldByOthers, OverCap, Reservation, reserve
 from runs.spend.settle import charge_reserved, correct_estimate, open_calls, settle, settle_refused, wake_oldest_waiter
+from runs.trials.turns import call_person
 from studio.core.budgeter.registry import provider_of
 from studio.core.jobs.lease import LeaseLost, release_connection
 from studio.core.orgs.models import Connection
@@ -40,6 +41,8 @@ def call_model(
 
     A failure that is worth retrying makes the run wait. Any other is raised as it is, after it has been recorded.
     """
+    if work.plan.mode.by_hand:
+        return call_person(work, most_input, request.max_tokens, lambda *given: as_step(Answered(*given)), **record)
     endpoint = _endpoint(work)
     reservation = _reserve(work, most_input, request.max_tokens, record)
     request = replace(request, max_tokens=reservation.call.reply_cap)

@@ -2,6 +2,7 @@
 
 from runs.engine.account import writing_steps
 from runs.engine.launch import launch
+from runs.engine.plan import Plan
 from runs.models import LIVE, Run, Status, Step
 from studio.core.content.schema import parse_content
 from studio.core.errors import Conflict
@@ -9,6 +10,8 @@ from studio.core.orgs.models import Member, audit
 
 
 def can_continue(run: Run) -> bool:
+    if run.trial and run.plan["mode"]["example"]:
+        return False
     return not run.parent_id and run.status not in LIVE and (run.status != Status.COMPLETED or run.partial_output)
 
 
@@ -41,6 +44,7 @@ def continue_from(member: Member, run: Run, *, repeat_writes: bool = False, idem
         user=member.user,
         previous=run,
         trial=run.trial,
+        mode=Plan.model_validate(run.plan).mode,
         idempotency_key=idempotency_key,
     )
     audit(member, "run.continued", run, continuation=continued.id)

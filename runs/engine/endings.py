@@ -7,7 +7,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from runs.engine.tree import stir
-from runs.models import LIVE, Phase, Review, Run, Status, Step
+from runs.models import LIVE, Phase, Rehearsal, Review, Run, Status, Step
 from runs.spend.settle import charge_reserved, open_calls, wake_oldest_waiter
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, audit
@@ -27,6 +27,7 @@ def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
         below.update(status=Status.CANCELLED, stop_reason=f"Its parent run ended. {reason}", **over, **_evicted())
     run.row().update(status=status, stop_reason=reason, **over, **fields)
     stir(run)
+    Rehearsal.nudge(run)
     wake_oldest_waiter(run.org_id)
 
 

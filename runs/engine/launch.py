@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from runs.engine.account import account_of
+from runs.engine.plan import PLAIN, TrialMode
 from runs.engine.planning import check_caps, plan_run
 from runs.engine.tree import new_run
 from runs.listing import make_findable
@@ -27,13 +28,16 @@ def launch(
     user: User | None = None,
     previous: Run | None = None,
     trial: bool = False,
+    mode: TrialMode = PLAIN,
     idempotency_key: str = "",
 ) -> Run:
     """Runs the content, or else the case's published revision. Both together run the content as that case's draft."""
-    asked = [content and dump_content(content), inputs, case and case.pk, previous and previous.pk, trial]
+    asked = [content and dump_content(content), inputs, case and case.pk, previous and previous.pk, trial, mode]
     digest = hashlib.sha256(json.dumps(asked, sort_keys=True, default=str).encode()).hexdigest()
     if earlier := _launched_before(org, idempotency_key, digest):
         return earlier
+    if mode != PLAIN and not trial:
+        raise ValidationError({"trial": "Those options are for a trial run."})
     revision = None
     if content:
         check_caps(org, content)
@@ -44,7 +48,9 @@ def launch(
         content = parse_content(revision.content)
     if previous and previous.is_live:
         raise ValidationError({"previous_run_id": "That run has not ended. Resume it, or cancel it first."})
-    plan = plan_run(org, content, inputs or {}, case=case, account=account_of(previous) if previous else None)
+    plan = plan_run(
+        org, content, inputs or {}, case=case, account=account_of(previous) if previous else None, mode=mode
+    )
     try:
         with transaction.atomic():
             run = new_run(

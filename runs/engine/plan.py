@@ -51,6 +51,22 @@ class Batch(Frozen):
     ids: list[str] = []
 
 
+class TrialMode(Frozen):
+    """How a trial differs from the plainest one, in which a model is called and no other system is."""
+
+    allow_reads: bool = False
+    by_hand: bool = False
+    # Whose window and prices apply by hand, in place of the content's connections.
+    model: str = ""
+    context_window: int | None = None
+    # In a rehearsal: the example whose recordings answer, and a connection in place of the content's.
+    example: int | None = None
+    connection: str = ""
+
+
+PLAIN = TrialMode()
+
+
 class Plan(Frozen):
     kind: Literal["agent", "workflow", "judging"]
     content: dict[str, Any]
@@ -69,6 +85,7 @@ class Plan(Frozen):
     evidence: list[int] = []  # Matches made before this run started.
     batch: Batch | None = None
     case_depth: int = 0
+    mode: TrialMode = PLAIN
 
     frame: Frame | None = None
     reply_cap: int = 0

@@ -12,7 +12,7 @@ from runs.connections import limits_of, prices_of, uses_native_tools
 from runs.engine.briefing import briefed
 from runs.engine.checks import check_references
 from runs.engine.lookup import DOCUMENT_REFERENCES
-from runs.engine.plan import DEFAULT_CONNECTION, Account, ActionSpec, ConnectionPlan, Plan
+from runs.engine.plan import DEFAULT_CONNECTION, PLAIN, Account, ActionSpec, ConnectionPlan, Plan, TrialMode
 from runs.engine.values import checked_values, documents_among
 from runs.spend.caps import Caps, check_ceiling
 from studio.core.cases.models import Case
@@ -27,11 +27,19 @@ NO_CONNECTION = "No model is connected yet. An admin can add a connection at {}.
 
 
 def plan_run(
-    org: Org, content: Content, inputs: Mapping[str, Any], *, case: Case | None = None, account: Account | None = None
+    org: Org,
+    content: Content,
+    inputs: Mapping[str, Any],
+    *,
+    case: Case | None = None,
+    account: Account | None = None,
+    mode: TrialMode = PLAIN,
 ) -> Plan:
-    plan = resolve(org, content, checked_values(content.inputs, inputs, "inputs"), account)
+    plan = resolve(org, content, checked_values(content.inputs, inputs, "inputs"), account, mode)
     for prefix, agent in agents_of(content):
         connection = plan.connections.get(agent.connection or DEFAULT_CONNECTION)
+        if mode.by_hand:
+            continue
         if connection:
             _check_prices(org, case, plan, [agent, content], connection, prefix)
         elif not (isinstance(agent, AgentStep) and agent.over):
@@ -63,7 +71,9 @@ def agents_of(content: Content) -> list[tuple[str, Agent]]:
     return [(f"steps.{index}.", step) for index, step in enumerate(content.steps) if isinstance(step, AgentStep)]
 
 
-def resolve(org: Org, content: Content, inputs: dict[str, Any], account: Account | None = None) -> Plan:
+def resolve(
+    org: Org, content: Content, inputs: dict[str, Any], account: Account | None = None, mode: TrialMode = PLAIN
+) -> Plan:
     check_references(content)
     given = documents_among(content.inputs, inputs)
     plan = Plan(
@@ -72,7 +82,7 @@ def resolve(org: Org, content: Content, inputs: dict[str, Any], account: Account
         values={"input": inputs, DOCUMENT_REFERENCES: [f"@input.{name}" for name in given]},
         documents=_documents(org, content, given),
         actions=_actions(org, content),
-        connections=_connections(org, content),
+        connections=_connections(org, content, mode),
         skills=_skills(org, content),
         rules=org.rules,
         default_budget=org.default_budget(),
@@ -80,6 +90,7 @@ def resolve(org: Org, content: Content, inputs: dict[str, Any], account: Account
         context=org.context_settings(),
         review_due=content.review_due,
         account=account,
+        mode=mode,
     )
     _check_tables(org, content)
     for prefix, agent in agents_of(content):
@@ -154,14 +165,21 @@ def _actions(org: Org, content: Content) -> dict[str, ActionSpec]:
     return actions
 
 
-def _connections(org: Org, content: Content) -> dict[str, ConnectionPlan]:
+def _connections(org: Org, content: Content, mode: TrialMode) -> dict[str, ConnectionPlan]:
     connections = {}
     for prefix, agent in agents_of(content):
-        found = (org.connections.filter(name=agent.connection) if agent.connection else org.connections).first()
+        name = mode.connection or agent.connection
+        found = (org.connections.filter(name=name) if name else org.connections).first()
+        if mode.by_hand:
+            # Never saved or called: it only lends its window and prices.
+            found = (
+                Connection(pk=0, name="By hand", model=mode.model or "no-model") if mode.model or not found else found
+            )
+            found.context_window = mode.context_window or found.context_window
         if found:
             connections[agent.connection or DEFAULT_CONNECTION] = freeze_connection(found)
-        elif agent.connection:
-            raise ValidationError({f"{prefix}connection": f"There is no connection named “{agent.connection}”."})
+        elif name:
+            raise ValidationError({f"{prefix}connection": f"There is no connection named “{name}”."})
     return connections
 
 

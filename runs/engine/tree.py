@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.engine.plan import Plan
-from runs.models import LIVE, Run, Status, Step
+from runs.models import LIVE, Rehearsal, Run, Status, Step
 from runs.spend.caps import Caps
 from studio.core.ids import new_id
 from studio.core.jobs.dispatch import send, wake
@@ -51,5 +51,6 @@ def mirror_children(run: Run) -> None:
 
 
 def mark_paused(run: Run) -> None:
+    Rehearsal.nudge(run)
     if run.row().exclude(status=Status.PAUSED).update(status=Status.PAUSED) and run.parent_id:
         wake(Run, run.parent_id)

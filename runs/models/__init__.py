@@ -5,6 +5,7 @@ from runs.models.runs import LIVE, Run, Status
 from runs.models.search import RunWord
 from runs.models.spend import Call, Month
 from runs.models.steps import Phase, Step
+from runs.models.trials import Example, Mark, Recording, Rehearsal, Take, Turn
 
 __all__ = [
     "LIVE",
@@ -12,14 +13,20 @@ __all__ = [
     "Call",
     "Comment",
     "Decision",
+    "Example",
+    "Mark",
     "Match",
     "McpServer",
     "Month",
     "Opinion",
     "Phase",
+    "Recording",
+    "Rehearsal",
     "Review",
     "Run",
     "RunWord",
     "Status",
     "Step",
+    "Take",
+    "Turn",
 ]

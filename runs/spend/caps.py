@@ -1,5 +1,7 @@
 """The caps of a run, fixed at launch."""
 
+from decimal import Decimal
+
 from django.core.exceptions import ValidationError
 
 from studio.core.budgeter.base import Frozen
@@ -14,6 +16,7 @@ class Caps(Frozen):
 
     budget: Budget
     ceiling: Budget
+    allowance: Decimal | None = None  # What is left of a rehearsal's budget, at the real prices.
 
     @classmethod
     def resolve(cls, asked: Budget, default: Budget, ceiling: Budget) -> "Caps":

@@ -15,6 +15,7 @@ from studio.core.budgeter.prices import Prices
 from studio.core.money import to_dollars, to_nano
 
 LOWEST_REPLY_CAP = 512
+REHEARSAL_BUDGET = "the rest of the rehearsal's budget"
 FREE = Prices.flat(Decimal(0), Decimal(0))
 
 
@@ -50,14 +51,17 @@ class _Room:
         return f"Stopped before a call that could cross {self.name} of {cap}: {used} is used, and it could take {need}."
 
 
-def reserve(run: Run, real: Prices | None, most_input: int, reply_cap: int, **record: Any) -> Reservation:
-    """Call it inside the run's commit, which holds the tree."""
+def reserve(
+    run: Run, real: Prices | None, most_input: int, reply_cap: int, free: bool = False, **record: Any
+) -> Reservation:
+    """Call it inside the run's commit, which holds the tree. A free call counts only against the runs' own caps."""
     lineage = list(Run.objects.filter(pk__in=run.lineage).values(*_FIGURES))
     caps = {row["id"]: Caps.model_validate(row["caps"]) for row in lineage}
     # A price in content stands in for the real one only where there is none.
     known = real or next(filter(None, (caps[each].own_prices(None) for each in reversed(run.lineage))), None)
     prices = known or FREE
     run_prices = {run_id: own.own_prices(prices) or prices for run_id, own in caps.items()}
+    prices = FREE if free else prices
     in_flight = []
     if run.parent_id:
         in_flight = list(Call.objects.filter(org=run.org_id, state=Call.State.RESERVED, run__root_id=run.root_id))
@@ -66,12 +70,12 @@ def reserve(run: Run, real: Prices | None, most_input: int, reply_cap: int, **re
         for row in lineage
         for room in _run_rooms(run, row, caps[row["id"]], in_flight, most_input, prices, run_prices[row["id"]])
     ]
-    months = lock_months(run.org_id, {row["case_id"] for row in lineage} - {None})
+    months = [] if free else lock_months(run.org_id, {row["case_id"] for row in lineage} - {None})
     for _, spent, reserved, cap, case in months:
         if cap is not None:
             name = f"the monthly cap for “{case}”" if case else "the organization's monthly cap"
             rooms.append(_Room(name, cap, spent, reserved, lambda reply: prices.worst_case(most_input, reply), True))
-    if known is None and any(room.is_money for room in rooms):
+    if known is None and not free and any(room.is_money for room in rooms):
         raise OverCap("Stopped before a call whose cost is unknown: a cap is set, and the model has no price.")
 
     reply_cap = _affordable_reply(rooms, reply_cap)
@@ -122,11 +126,14 @@ def _run_rooms(
         yield _Room(
             f"{whose} max_cost_usd", cap, row["cost_nano"], held, lambda reply: own.worst_case(most_input, reply), True
         )
-    if caps.ceiling.max_cost_usd is not None:
-        held = sum(call.charged_nano for call in calls)
-        cap = to_nano(caps.ceiling.max_cost_usd)
-        name = "the organization's ceiling on max_cost_usd"
-        yield _Room(name, cap, row["charged_nano"], held, lambda reply: real.worst_case(most_input, reply), True)
+    real_caps = {
+        "the organization's ceiling on max_cost_usd": caps.ceiling.max_cost_usd,
+        REHEARSAL_BUDGET: caps.allowance,
+    }
+    for name, dollars in real_caps.items():
+        if dollars is not None:
+            cap, held = to_nano(dollars), sum(call.charged_nano for call in calls)
+            yield _Room(name, cap, row["charged_nano"], held, lambda reply: real.worst_case(most_input, reply), True)
 
 
 def _affordable_reply(rooms: list[_Room], wanted: int) -> int:

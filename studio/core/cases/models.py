@@ -23,6 +23,7 @@ class Case(models.Model):
     samples = models.JSONField(default=dict)
     published = models.ForeignKey("Revision", models.SET_NULL, null=True, related_name="+")
     monthly_cap_nano = models.BigIntegerField(null=True)
+    requires_rehearsal = models.BooleanField(default=False)
     archived = models.BooleanField(default=False)
     updated = models.DateTimeField(auto_now=True)
 

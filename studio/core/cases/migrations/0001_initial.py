@@ -27,6 +27,7 @@ class Migration(migrations.Migration):
                 ('draft_version', models.PositiveIntegerField(default=1)),
                 ("samples", models.JSONField(default=dict)),
                 ("monthly_cap_nano", models.BigIntegerField(null=True)),
+                ('requires_rehearsal', models.BooleanField(default=False)),
                 ('archived', models.BooleanField(default=False)),
                 ('updated', models.DateTimeField(auto_now=True)),
                 ('org', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='cases', to='orgs.org')),
