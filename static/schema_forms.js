@@ -3,6 +3,7 @@
   "use strict";
 
   const CONTROLS = "input:not([type=hidden]), select, textarea";
+  const SHIFTS = /^(remove|up|down)/;
   let queue = Promise.resolve();
 
   async function fetchAgain(box, change, extra = {}) {
@@ -14,22 +15,23 @@
   }
 
   // What was typed, chosen or unfolded while the answer was on its way is carried over.
-  function replace(box, fresh, sent, shifted) {
-    for (const old of shifted ? [] : box.querySelectorAll("details[id]")) {
+  function replace(box, fresh, sent, change) {
+    const shifted = (element) => SHIFTS.test(change) && element.id.includes(`${change.split(" ")[2] ?? ""}.`);
+    for (const old of box.querySelectorAll("details[id]")) {
       const twin = fresh.querySelector(`#${CSS.escape(old.id)}`);
-      if (twin) twin.open ||= old.open;
+      if (twin && !shifted(old)) twin.open ||= old.open;
     }
     for (const [old, before] of sent) {
       const twin = old.id && fresh.querySelector(`#${CSS.escape(old.id)}`);
       if (twin && old.type === "file") twin.replaceWith(old);
-      else if (twin && !shifted && snapshot(old) !== before) Object.assign(twin, { value: old.value, checked: old.checked });
+      else if (twin && !shifted(old) && snapshot(old) !== before) Object.assign(twin, { value: old.value, checked: old.checked });
     }
     box.replaceWith(fresh);
     htmx.process(fresh);
   }
 
   const snapshot = (control) => `${control.checked} ${control.value}`;
-  const buttonFor = (box, change) => box.querySelector(`[data-change="${CSS.escape(change)}"]`);
+  const buttonFor = (box, change) => box.querySelector(`[data-change="${CSS.escape(change)}"]:enabled`);
 
   function focusAfter(box, change) {
     const [verb, number, name = ""] = change.split(" ");
@@ -59,11 +61,12 @@
       await pressed;
       const fresh = page?.getElementById(id);
       box.ariaBusy = null;
+      delete box.dataset.shifting;
       if (!fresh) return htmx.trigger(document.body, "htmx:sendError");
       const active = document.activeElement;
       const caret = [active.selectionStart, active.selectionEnd];
       const find = finder(active, box);
-      replace(box, fresh, sent, /^(remove|up|down)/.test(change));
+      replace(box, fresh, sent, change);
       const again = find(fresh);
       const target = fresh.querySelector("[data-focus]") || (change && focusAfter(fresh, change)) || again;
       target?.focus({ preventScroll: target === again });
@@ -82,9 +85,12 @@
   // A list that drops down swallows the rise of the button.
   for (const type of ["pointerup", "pointercancel", "keydown", "input"]) document.addEventListener(type, () => setTimeout(release));
 
-  document.addEventListener("click", ({ target }) => {
+  document.addEventListener("click", ({ target, detail }) => {
     const button = target.closest("[data-change]");
     const box = button && (button.closest("[data-schema-form]") ?? document.querySelector("[data-schema-form]"));
+    // Until the rows have moved, the numbers on their buttons are out of date.
+    if (box?.dataset.shifting || (detail > 1 && button?.dataset.change.startsWith("remove"))) return;
+    if (box && SHIFTS.test(button.dataset.change)) box.dataset.shifting = "true";
     button?.closest("details.menu")?.removeAttribute("open");
     if (box) redraw(box.id, button.dataset.change, button.name ? { [button.name]: button.value } : {});
   });

@@ -19,6 +19,12 @@ ADVICE = {
     "greater_than": "Enter more than {gt}.",
     "less_than_equal": "Enter at most {le}.",
 }
+# By how the pattern starts.
+PATTERNS = {
+    "^@": "Write it as @step.field.",
+    "^[A-Za-z][": "Start with a letter, and use only letters, digits and underscores.",
+    "": "Write it in the form that the hint describes.",
+}
 
 
 def object_at(holder: Any, key: str) -> Draft:
@@ -81,10 +87,7 @@ def in_plain_words(error: pydantic.ValidationError) -> ValidationError:
         if problem["type"] in ADVICE:
             message = ADVICE[problem["type"]].format(**context)
         elif problem["type"] == "string_pattern_mismatch":
-            is_reference = context["pattern"].startswith("^@")
-            message = (
-                "Write it as @step.field." if is_reference else "Start with a letter; then use letters, digits and _."
-            )
+            message = next(advice for start, advice in PATTERNS.items() if context["pattern"].startswith(start))
         # A source is one reference or a list, and the complaint that it is not the other kind is noise.
         if "sources" in path and problem["type"] in ("list_type", "string_type") and "constrained-str" in path[-1]:
             continue

@@ -73,7 +73,8 @@ def forecast(org: Org, draft: Draft, case: Case | None = None) -> Forecast:
     if len(costs) == len(agents):
         steps = objects_at(draft, "steps")
         calls_cases = org.actions.filter(kind="case", name__in=[text_at(step, "action") for step in steps]).exists()
-        cap = outer and outer.budget.max_cost_usd
+        # At prices of its own, the workflow's cap says nothing about the real bill. The ceiling still does.
+        cap = (outer.ceiling if _states_prices(outer.budget) else outer.budget).max_cost_usd if outer else None
         caps = [*months.values(), *([] if cap is None else [to_nano(cap)])]
         result.worst_cost_usd = _dollars(min([math.inf if calls_cases else sum(costs), *caps]))
     return result
@@ -113,6 +114,10 @@ def _workflow_caps(org: Org, draft: Draft) -> Caps | None:
             asked = Budget.model_validate(object_at(draft, "llm_budget"))
             return Caps.resolve(asked, org.default_budget(), org.ceiling())
     return None
+
+
+def _states_prices(budget: Budget) -> bool:
+    return budget.input_cost_per_million is not None or budget.output_cost_per_million is not None
 
 
 def _left_this_month(org: Org, case: Case | None) -> dict[str, int]:

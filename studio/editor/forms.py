@@ -72,7 +72,9 @@ class ContentForm(MergingForm):
     """Of a workflow's steps, only the open one and those in error are on the page."""
 
     template_name = "editor/form.html"
-    layouts = {name: f"editor/fields/{name}.html" for name in ("steps", "prose", "tools", "skills", "sources")}
+    layouts = {
+        name: f"editor/fields/{name}.html" for name in ("steps", "inputs", "prose", "tools", "skills", "sources")
+    }
 
     def __init__(self, case: Case, data: Mapping[str, Any] | None = None, open_step: str = "") -> None:
         base, posted = _base(data, case.draft), data or {}
@@ -120,6 +122,15 @@ class ContentForm(MergingForm):
             about = steps.kind_of(step), steps.summary(step), steps.conditions(step)
             cards.append(Card(node, text_at(step, "name"), *about, index == self.open or node.has_errors))
         return cards
+
+    @property
+    def input_names(self) -> list[str]:
+        return input_names(self.value)
+
+    @property
+    def inputs_unfolded(self) -> bool:
+        """Once a workflow has steps, they come first."""
+        return not objects_at(self.value, "steps") or self.root.children["inputs"].has_errors
 
     @property
     def step_kinds(self) -> list[steps.Kind]:

@@ -5,23 +5,19 @@ A field that is not mentioned here is still shown, from its schema alone, under 
 
 from typing import Any
 
-from runs.connections import limits_of, prices_of
-from runs.spend.caps import Caps
-from studio.core.budgeter.allocation import allocate
-from studio.core.content.limits import Budget
-from studio.core.pages.formats import number
 from studio.core.pages.schema_forms.nodes import Path
 from studio.core.pages.schema_forms.shapes import Schema, is_document, kind_of
 from studio.editor import steps
-from studio.editor.drafts import Draft, input_names, objects_at, text_at
+from studio.editor.drafts import Draft, input_names, object_at, objects_at, text_at
+from studio.editor.inherited import inherited
 from studio.editor.match_hints import REDRAW, match_hint
 from studio.editor.pickers import Pickers
 
 STRATEGIES = {
-    "full": "Keep everything, and stop when full",
-    "token_aware": "Shorten the oldest steps",
-    "sliding_window": "Keep only the latest steps",
-    "summarize": "Have the model summarize",
+    "full": "Keep it all",
+    "token_aware": "Shorten old steps",
+    "sliding_window": "Keep the latest steps",
+    "summarize": "Summarize old steps",
 }
 VALUE_KINDS = {kind: kind.capitalize() for kind in ("text", "number", "date", "choice", "document")}
 # By the names on a field's path, within its step.
@@ -30,11 +26,15 @@ FIXED: dict[str, Schema] = {
     "inputs": {"x-noun": "input"},
     "answer_fields": {"x-noun": "answer field"},
     "name": REDRAW,
+    "timeout_ms": {
+        "description": "In milliseconds: 60000 is a minute. Time queued or waiting for people does not count."
+    },
     "context_window_strategy": {"x-labels": STRATEGIES},
     "max_iterations_policy": {
         "x-labels": {"fail": "Stop without an answer", "accept_partial": "Keep the latest result"}
     },
     "on_stuck.action": {"x-labels": {"fail": "Stop", "retry_with_hint": "Give a hint", "escalate": "Ask a person"}},
+    "review_due.when_overdue": {"x-labels": {"flag": "Flag it", "reject": "Reject it", "cancel": "Cancel the run"}},
     "on_reject": {"x-labels": {"stop": "Stop the run", "continue": "Carry on"}},
     "when.operator": {"x-labels": steps.OPERATORS},
     "llm_budget": {"x-first": ["max_cost_usd", "max_llm_calls"], "x-more": "Token caps and prices"},
@@ -46,6 +46,8 @@ class Hints:
     def __init__(self, pickers: Pickers, samples: dict[str, str]) -> None:
         self.pickers, self.samples = pickers, samples
         self.draft: Draft = {}
+        self.steps: list[Draft] = []
+        self._placeholders: dict[str, dict[str, str]] = {}
         self._references: dict[int, list[str]] = {}
 
     def __call__(self, path: Path, schema: Schema, value: Any) -> Schema:
@@ -61,8 +63,8 @@ class Hints:
             index, within = path[1], path[2:]
             holder = self.steps[index] if index < len(self.steps) else {}
         if not within:
-            first = steps.kind_of(holder).first
-            return schema | ({"x-first": ("name", *first), "x-more": "More settings"} if first else {})
+            own = steps.kind_of(holder).first
+            return schema | ({"x-first": ("name", *own), "x-more": "More settings"} if own else {})
         if within[0] == "arguments" and holder.get("type") == "action" and holder is not self.draft:
             return self._argument(within, schema, holder, index)
         key = ".".join(part if isinstance(part, str) else "#" for part in within)
@@ -70,7 +72,7 @@ class Hints:
             return schema | hint
         if within[0] in ("inputs", "answer_fields", "fields") and len(within) > 1:
             return schema | _declared_value(within[2:], value)
-        return schema | FIXED.get(key, {}) | self._picked(key, holder, index, value) | self._inherited(key, holder)
+        return schema | FIXED.get(key, {}) | self._picked(key, holder, index) | self._inherited(key, holder)
 
     def references(self, index: int) -> list[str]:
         if index not in self._references:
@@ -81,7 +83,7 @@ class Hints:
         inputs = [(f"@input.{name}", f"Given at launch: {name}") for name in input_names(self.draft, "document")]
         return inputs + self.pickers.document_options(kinds)
 
-    def _picked(self, key: str, holder: Draft, index: int, value: Any) -> Schema:
+    def _picked(self, key: str, holder: Draft, index: int) -> Schema:
         match key:
             case "objective" | "question":
                 named = [(each.removeprefix("doc:"), label) for each, label in self.pickers.document_options()]
@@ -90,19 +92,30 @@ class Hints:
                 held = {text_at(tool, "name"): tool for tool in objects_at(holder, "tools")}
                 tools = dict.fromkeys(held, "No longer exists") | self.pickers.tools
                 order = sorted(tools, key=[*self.pickers.tools, *held].index)
-                options = [(held.get(name, {"type": "action", "name": name}), name) for name in order]
-                return {"x-options": options, "x-layout": "tools", "about": tools}
+                ticks = [(held.get(name, {"type": "action", "name": name}), name) for name in order]
+                return {"x-options": ticks, "x-layout": "tools", "about": tools}
+            case "inputs" if "steps" in self.draft:
+                return {"x-layout": "inputs"}
             case "skills":
                 return {"x-options": [(name, name) for name in self.pickers.skills], "x-layout": "skills"}
             case "action":
                 return {"x-options": [(name, name) for name in self.pickers.tools if name != "matcher"]} | REDRAW
             case "connection":
                 options = [(each.name, f"{each.name} ({each.model})") for each in self.pickers.connections]
-                inherited = f"Default: {options[0][1]}" if options else "None is connected yet"
+                inherited = f"Default ({options[0][0]})" if options else "None yet"
                 return {"x-options": options, "x-placeholder": inherited} | REDRAW
             case "over":
                 options = [(f"@{name}.exceptions", name) for name in steps.matches_before(self.draft, index)]
-                return {"x-options": options, "description": "An earlier match step."}
+                return {"x-options": options, "description": "An earlier match step."} | REDRAW
+            case "opening_balances":
+                match = next(
+                    (step for step in self.steps if f"@{step.get('name')}.exceptions" == holder.get("over")), {}
+                )
+                one = {"type": "string", "x-suggestions": self.references(index)}
+                balances = {source: one | {"title": source} for source in object_at(match, "sources")}
+                return {"properties": balances, "patternProperties": {}, "additionalProperties": False}
+            case "carry_forward.period" | "carry_forward.account":
+                return {"x-suggestions": [f"@input.{name}" for name in input_names(self.draft)]}
             case "for_each":
                 return {"x-suggestions": [each for each in self.references(index) if each != "@item"]} | REDRAW
             case "when.value" | "when.to":
@@ -110,31 +123,10 @@ class Hints:
         return {}
 
     def _inherited(self, key: str, holder: Draft) -> Schema:
-        group, _, name = key.rpartition(".")
-        if group not in ("llm_budget", "context", "context.segments") and key != "max_context_tokens":
-            return {}
-        org, connections = self.pickers.org, self.pickers.connections
-        connection = next((each for each in connections if holder.get("connection") in (each.name, None)), None)
-        if group == "llm_budget":
-            figure = getattr(Caps.resolve(Budget(), org.default_budget(), org.ceiling()).budget, name, None)
-            if figure is None and name.endswith("_per_million"):
-                prices = connection and prices_of(connection)
-                figure = getattr(prices.tiers[0], name.partition("_")[0]).normalize() if prices else "Unknown"
-            return {"x-placeholder": "No limit" if figure is None else number(figure)}
-        if connection is None:
-            return {}
-        context = org.context_settings()
-        try:
-            shares = allocate(
-                limits_of(connection),
-                output_reserve=context.output_reserve,
-                threshold=context.threshold,
-                segments=context.segment_sizes(),
-            )
-        except ValueError:
-            return {}
-        figures = shares.model_dump() | shares.allocation.model_dump() | {"max_context_tokens": shares.limit}
-        return {"x-placeholder": number(figures[name])} if name in figures else {}
+        connection = text_at(holder, "connection")
+        if connection not in self._placeholders:
+            self._placeholders[connection] = inherited(self.pickers, connection)
+        return {"x-placeholder": found} if (found := self._placeholders[connection].get(key)) else {}
 
     def _argument(self, within: Path, schema: Schema, step: Draft, index: int) -> Schema:
         """An argument has its tool's own type, or is a reference."""

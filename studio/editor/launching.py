@@ -105,7 +105,7 @@ def launch_page(request: PageRequest, slug: str) -> HttpResponse:
     if key and (earlier := org.runs.filter(idempotency_key=key).first()):
         return redirect("run", earlier.pk)
     previous = _previous(request)
-    initial = object_at(previous.plan["values"], "input") if previous else case.samples if of_draft else {}
+    initial = object_at(object_at(previous.plan, "values"), "input") if previous else case.samples if of_draft else {}
     form = LaunchForm(request, content, initial, previous.trial if previous else of_draft)
     if request.FILES:
         form.take_uploads()

@@ -17,10 +17,11 @@ FIXED: dict[str, Schema] = {
         "x-key": REDRAW,
         "x-value": "Rows from",
         "x-layout": "sources",
+        "x-ordered": True,
         "description": "The others are compared with the first.",
     },
     "fields": {
-        "title": "Columns with different names",
+        "title": "Column names",
         "description": "Give one name to a column that the sources call by different names.",
         "x-noun": "field",
         "x-key": REDRAW | {"title": "Call it"},

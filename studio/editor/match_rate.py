@@ -74,8 +74,9 @@ def _summary(rules: str, files: tuple[tuple[str, tuple[tuple[Origin, int], ...]]
         return run_heavy(run_match, MatchRules.model_validate_json(rules), paths, folder / "result")
 
 
-def _file(origin: Reading | Table, folder: Path) -> tuple[str, Path]:
+def _file(origin: Origin, folder: Path) -> tuple[str, Path]:
     if isinstance(origin, Reading):
         return f"doc:{origin.document_id}", origin.local_path()
+    assert isinstance(origin, Table)
     write_parquet(origin, folder / f"{origin.pk}.parquet")
     return f"table:{origin.name}", folder / f"{origin.pk}.parquet"

@@ -58,7 +58,7 @@ class Merge:
         if all(len(keyed) == len(side) for keyed, side in zip(named, (base, mine, theirs), strict=True)):
             orders = [[key for key in side if all(key in other for other in named)] for side in named]
             if len({tuple(order) for order in orders}) < 3:
-                return list(self._objects(*named, place=place, are_items=True).values())
+                return list(self._objects(named[0], named[1], named[2], place, are_items=True).values())
         elif _edited_in_place(base, mine) and _edited_in_place(base, theirs):
             rows = zip(base, mine, theirs, strict=True)
             return [self.of(was, ours, others, (*place, index)) for index, (was, ours, others) in enumerate(rows)]

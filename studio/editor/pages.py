@@ -20,6 +20,7 @@ from studio.core.pages.forms import Form, errors_on, posted, render_form
 from studio.core.pages.pagination import paginate
 from studio.core.text import storable
 from studio.editor import lifecycle
+from studio.editor.drafts import Draft
 from studio.editor.editing import page_with_problems, saved
 from studio.editor.forms import Settings, SettingsForm
 from studio.editor.lifecycle import CaseFile, case_of, revision_of
@@ -90,7 +91,8 @@ def cases(request: PageRequest) -> HttpResponse:
 def new(request: PageRequest) -> HttpResponse:
     form = NewCaseForm(posted(request))
     if form.is_valid():
-        name, draft = form.cleaned_data["name"], {"steps": []} if form.cleaned_data["kind"] == "workflow" else {}
+        name = form.cleaned_data["name"]
+        draft: Draft = {"steps": []} if form.cleaned_data["kind"] == "workflow" else {}
         with errors_on(form):
             return redirect(create_case(request.member, lifecycle.free_slug(request.member.org, name), name, draft))
     return render_form(request, "editor/new.html", {"form": form})

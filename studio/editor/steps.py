@@ -28,7 +28,9 @@ KINDS = {
     "action": Kind("Tool", "wrench", "Use one tool, with no model", ("action", "arguments")),
     "approval": Kind("Approval", "stamp", "Wait for a reviewer's yes or no", ("question", "on_reject")),
     "form": Kind("Form", "clipboard-list", "Ask a reviewer for values", ("question", "fields")),
-    "resolve_exceptions": Kind("Resolve", "list-checks", "People settle a match's exceptions", ("over",)),
+    "resolve_exceptions": Kind(
+        "Resolve", "list-checks", "People settle a match's exceptions", ("over", "opening_balances", "carry_forward")
+    ),
 }
 MODELS = {get_args(model.model_fields["type"].annotation)[0]: model for model in get_args(AnyStep)}
 OPERATORS = {
@@ -122,7 +124,11 @@ def with_renames(before: Draft, after: Draft) -> Draft:
         steps = list(after["steps"])
         for index, (was, step) in enumerate(zip(objects_at(before, "steps"), objects_at(after, "steps"), strict=False)):
             for old, new in _renamed(list(object_at(was, "sources")), list(object_at(step, "sources"))):
-                steps[index] = _source_renamed(steps[index], old, new)
+                over = f"@{step.get('name')}.exceptions"
+                for place in (
+                    place for place, each in enumerate(steps) if place == index or text_at(each, "over") == over
+                ):
+                    steps[place] = _source_renamed(steps[place], old, new)
         after = after | {"steps": steps}
     return after
 
@@ -155,9 +161,8 @@ def _source_renamed(holder: Any, old: str, new: str, key: str = "") -> Any:
         ]
     if not isinstance(holder, dict):
         return holder
-    if key == "fields":
-        return {
-            field: {new if source == old else source: column for source, column in object_at(holder, field).items()}
-            for field in holder
-        }
-    return {name: _source_renamed(item, old, new, name) for name, item in holder.items()}
+    if key in ("opening_balances", "columns"):
+        return {new if source == old else source: item for source, item in holder.items()}
+    return {
+        name: _source_renamed(item, old, new, "columns" if key == "fields" else name) for name, item in holder.items()
+    }

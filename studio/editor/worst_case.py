@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from pydantic import BaseModel
 
+from runs.actions.base import count_of
 from runs.context.gauge import EXACT_MARGIN, Gauge
 from runs.engine.briefing import TURN_OVERHEAD
 from runs.engine.plan import Plan
@@ -29,7 +30,7 @@ class WorstCase:
         self.plan, self.frame, self.months = plan, plan.frame, months
         self.own = Caps.resolve(plan.agent.llm_budget, plan.default_budget, plan.ceiling)
         self.caps = {"its": self.own} | ({"the workflow's": outer} if outer else {})
-        self.prices = plan.connection.prices or self.own.own_prices(None) or (outer and outer.own_prices(None))
+        self.prices = plan.connection.prices or self.own.own_prices(None) or (outer.own_prices(None) if outer else None)
         # A case used as a tool, and each batch of exceptions, make calls of their own under the same caps.
         self.open_ended = repeats or any(spec.kind == "case" for spec in plan.actions.values())
         self.ratio = Gauge().ratio(self.frame.tokenizer.exact)
@@ -72,7 +73,7 @@ class WorstCase:
 
     def _limits(self) -> Iterator[Limit]:
         most = self.plan.agent.max_iterations
-        yield Limit(name="max_iterations", words="its limit on steps", steps=most)
+        yield Limit(name="max_iterations", words=f"its limit of {count_of(most, 'step')}", steps=most)
         if self.overflows_at:
             yield Limit(name="context_window", words="the model's window", steps=self.overflows_at - 1)
         for whose, caps in self.caps.items():

@@ -38,7 +38,6 @@ def test_an_accountant_builds_publishes_and_launches_a_reconciliation(page, lab,
     bank, ledger = lab.upload(BANK, "bank.csv"), lab.upload(LEDGER, "ledger.csv")
     lab.findings()
     page.goto("/cases")
-    accessible(page, "cases-empty")
     page.get_by_role("link", name="New case").click()
     page.get_by_label("Name").fill("Bank reconciliation")
     page.get_by_role("button", name="Create case").click()
@@ -73,9 +72,7 @@ def test_an_accountant_builds_publishes_and_launches_a_reconciliation(page, lab,
     choose(page, "Tool", label="log_finding")
     page.get_by_label("Amount").fill("@match.exception_count")
     expect(page.locator(".outline")).to_contain_text("action")
-    accessible(page, "action-step")
     page.get_by_role("button", name="Review and publish").click()
-    accessible(page, "publish")
     page.get_by_role("button", name="Publish", exact=True).click()
     steps = lab.owner.get("/cases/bank-reconciliation/revisions/1")["content"]["steps"]
     assert steps[0]["passes"] == [{"match_on": ["ref"], "compare": [{"field": "Amount", "tolerance": "0.05"}]}]

@@ -72,6 +72,15 @@ def test_renaming_carries_references_along(lab, client):
     assert match["passes"][0]["compare"][0]["sources"] == ["book", "hsbc"]
 
 
+def test_sources_and_steps_are_reordered(lab, client):
+    create(lab, WORKFLOW)
+    fields = opened(client, f"{URL}?step=0")
+    for change in ("up 1 steps.0.sources", "down 0 steps"):
+        fields = {"_base": fields["_base"]} | fields_of(client.post(URL, fields | {"_change": change}).text)
+    assert client.post(URL, fields).url == f"{URL}?step=1"
+    assert list(draft(lab)["steps"][1]["sources"]) == ["book", "bank"]
+
+
 def test_two_people_lose_nothing(lab, client, signed_in, admin):
     create(lab, {"objective": "Check."})
     mine, theirs = opened(client), opened(signed_in(admin))

@@ -30,7 +30,7 @@ class SchemaForm(Form):
     `hints(path, schema, value)` may return another schema for a place. Besides JSON Schema's keywords it can use
     x-options [(value, label)], x-labels, x-suggestions, x-placeholder, x-attrs, x-also (a pattern for text that is
     accepted in place of a typed value), x-first (the properties that are not folded away), x-more, x-noun, x-new,
-    x-start (the number of the first row), x-key, x-value and x-layout.
+    x-start (the number of the first row), x-key, x-value, x-ordered and x-layout.
     """
 
     template_name = "schema_forms/form.html"
@@ -60,7 +60,7 @@ class SchemaForm(Form):
         self.reshaped = post is not None and "_change" in post
         self.change = _change(post.get("_change", "") if post else "")
         if post is not None:
-            shown = read_state(post["_state"]) if post.get("_state") else self.start
+            shown = read_state(str(post["_state"])) if post.get("_state") else self.start
             self.value = self.adjusted(shown, self._tree(shown).read(post, self.change))
             self.data = MultiValueDict({self.add_prefix(name): values for name, values in post.lists()})
         self.show(self.value if self.reshaped else without_blanks(self.value))
@@ -87,10 +87,11 @@ class SchemaForm(Form):
     def _hinted(self, path: Path, schema: Schema, value: Any) -> Schema:
         schema = self.hints(path, schema, value) if self.hints else schema
         if "anyOf" in schema:
-            return schema | {"anyOf": [self._picker(each, value) for each in schema["anyOf"]]}
-        return self._picker(schema, value)
+            return schema | {"anyOf": [self._picker(each) for each in schema["anyOf"]]}
+        picked: Schema = self._picker(schema)
+        return picked
 
-    def _picker(self, schema: Any, value: Any) -> Any:
+    def _picker(self, schema: Any) -> Any:
         if self.documents is None or not isinstance(schema, dict) or not is_document(schema):
             return schema
         plain = {key: part for key, part in schema.items() if (key, part) != ("description", "doc:ID")}
@@ -99,7 +100,8 @@ class SchemaForm(Form):
     def _field(self, node: Node) -> forms.Field:
         about = escape(node.schema.get("description", ""))
         key = node.path[-1]
-        if self.api_names and isinstance(key, str) and "~" not in node.name and words(key) != node.label:
+        is_obvious = key == "type" or words(key).lower() == words(node.label).lower()
+        if self.api_names and isinstance(key, str) and "~" not in node.name and not is_obvious:
             about = SafeString(api_name(about, key))
         shown = node.shown()
         initial = shown[0] if isinstance(node, Leaf) else shown

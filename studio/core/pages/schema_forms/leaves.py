@@ -7,7 +7,6 @@ from typing import Any
 
 from django import forms
 
-from studio.core.pages.formats import words
 from studio.core.pages.schema_forms.shapes import Schema, kind_of
 from studio.core.pages.schema_forms.values import text_of
 
@@ -29,7 +28,7 @@ def options_of(schema: Schema) -> list[Option] | None:
 
 def _label(value: Any) -> str:
     text = text_of(value)
-    return words(text) if re.fullmatch(r"[a-z]+(_[a-z]+)+", text) else text
+    return text.replace("_", " ") if re.fullmatch(r"[a-z]+(_[a-z]+)+", text) else text
 
 
 def parsed(text: str, schema: Schema) -> Any:

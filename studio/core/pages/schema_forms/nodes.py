@@ -198,7 +198,7 @@ class Rows(Node):
         self.kinds = self.source.branches(self.schema.get("items"), MISSING, (*self.path, len(self.items)))
         if not self.items and self.required:
             self.items = [] if "discriminator" in self.kinds[0] else [BLANK]
-        noun = self.schema.get("x-noun") or self.label
+        noun = self.schema.get("x-noun") or ("row" if "properties" in self.kinds[0] else self.label)
         self.most_shown = min(MOST_ROWS_SHOWN, MOST_CELLS_SHOWN // (len(self.kinds[0].get("properties", ())) + 1))
         for index, item in enumerate(self.items[: self.most_shown]):
             place = (*self.path, index)
@@ -271,6 +271,10 @@ class Group(Node):
         return str(self.schema.get("x-noun", "a name and value"))
 
     @property
+    def is_ordered(self) -> bool:
+        return bool(self.schema.get("x-ordered")) and not self.properties
+
+    @property
     def more(self) -> str:
         return str(self.schema.get("x-more", "More"))
 
@@ -321,6 +325,8 @@ class Group(Node):
                 pairs.append((name, value))
         if (change.verb, change.name) == ("add", self.name):
             pairs.append(("", BLANK))
+        if (change.verb, change.name) == ("up", self.name) and 0 < change.number < len(pairs):
+            pairs.insert(change.number - 1, pairs.pop(change.number))
         result: dict[str, Any] = {}
         for key, value in pairs:
             while key in result:
