@@ -19,6 +19,7 @@ from runs.engine.plan import ActionSpec, Plan
 from runs.evidence.showing import evidence_text
 from runs.llm.client import framing_tokens
 from studio.core.budgeter.allocation import Allocation, allocate
+from studio.core.budgeter.limits import ModelLimits
 from studio.core.budgeter.tokens import tokenizer_for
 from studio.core.fields import json_text
 
@@ -90,12 +91,12 @@ def briefed(plan: Plan) -> Plan:
         result_bound=result_bound,
         echo_bound=echo_bound,
     )
-    return plan.but(frame=frame, reply_cap=_reply_cap(plan, allocation), framing=framing_tokens(connection.model))
+    longest = reply_cap(agent.max_reply_tokens, connection.limits, allocation)
+    return plan.but(frame=frame, reply_cap=longest, framing=framing_tokens(connection.model))
 
 
-def _reply_cap(plan: Plan, allocation: Allocation) -> int:
-    limits = plan.connection.limits
-    wanted = plan.agent.max_reply_tokens or (REASONING_REPLY_CAP if limits.reasoning else REPLY_CAP)
+def reply_cap(asked: int | None, limits: ModelLimits, allocation: Allocation) -> int:
+    wanted = asked or (REASONING_REPLY_CAP if limits.reasoning else REPLY_CAP)
     return min(wanted, allocation.output_reserve, limits.max_output or wanted)
 
 

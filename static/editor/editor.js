@@ -18,7 +18,6 @@
   }
 
   editor.addEventListener("input", ({ target }) => {
-    if (target.dataset.sample) editor.elements[target.dataset.sample].value = target.value;
     if (target.name) edited(true);
   });
   editor.addEventListener("redrawn", () => edited(editor.elements._state.value !== ""));
@@ -30,6 +29,7 @@
     if (!id) return;
     const [text, mention] = [document.getElementById(id), document.getElementById(`${id}:mention`)];
     if (!mention.value) return mention.focus();
+    if (text.selectionEnd === 0) text.selectionStart = text.value.length;
     const [before, after] = [text.value.slice(0, text.selectionStart), text.value.slice(text.selectionEnd)];
     const spaced = `${/\S$/.test(before) ? " " : ""}${mention.value}${/^\w/.test(after) ? " " : ""}`;
     text.setRangeText(spaced, text.selectionStart, text.selectionEnd, "end");

@@ -24,6 +24,7 @@ from studio.editor.outline import outline
 from studio.editor.publishing import save_merged
 from studio.editor.wording import clash_in_words, lines_of
 
+PROPOSED = "These rules are a guess from the files. Make sure that they check every amount and date that matters."
 SEGMENT_NAMES = {"system_prompt": "Instructions", "tools_schema": "Tools", "memory": "Previous run"}
 
 
@@ -102,7 +103,7 @@ def _propose_rules(case: Case, form: ContentForm) -> None:
         form.notice = "warning", f"No rules to suggest. {sentence(error)}"
     else:
         form.show(changed(form.value, ["steps", str(form.open)], step))
-        form.notice = "success", "The step now has rules worked out from the files. Check them, then save the draft."
+        form.notice = "info", PROPOSED
 
 
 @require_POST

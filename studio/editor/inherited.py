@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from runs.connections import limits_of, prices_of
+from runs.engine.briefing import reply_cap
 from runs.spend.caps import Caps
 from studio.core.budgeter.allocation import allocate
 from studio.core.content.limits import Budget
@@ -33,4 +34,5 @@ def inherited(pickers: Pickers, connection_name: str) -> dict[str, str]:
             figures |= {f"context.segments.{name}": tokens for name, tokens in shares.allocation}
             figures |= {f"context.{name}": getattr(shares, name) for name in ("output_reserve", "threshold")}
             figures["max_context_tokens"] = shares.limit
+            figures["max_reply_tokens"] = reply_cap(None, limits_of(connection), shares)
     return {path: number(figure) for path, figure in figures.items()}

@@ -56,7 +56,8 @@ def summary(step: Draft) -> str:
         passes = objects_at(step, "passes")
         keys = [key for each in passes if isinstance(each.get("match_on"), list) for key in each["match_on"]]
         on = ", ".join(dict.fromkeys(key for key in keys if isinstance(key, str) and not is_blank(key)))
-        said = " with ".join(object_at(step, "sources")) + (f" on {on}" if on else "")
+        first, *others = object_at(step, "sources") or [""]
+        said = (f"{first} with {' and '.join(others)}" if others else first) + (f" on {on}" if on else "")
         said += f", in {len(passes)} passes" if len(passes) > 1 else ""
     elif over := text_at(step, "over"):
         said = f"Exceptions of {path_of(over)[0]}{': ' if said else ''}{said}"

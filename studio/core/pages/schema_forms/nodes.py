@@ -294,7 +294,8 @@ class Group(Node):
     @property
     def folded(self) -> list[Node]:
         first = {id(node) for node in self.first}
-        return [node for node in self.named if id(node) not in first]
+        # Single values come first, since after a group they would seem to belong to it.
+        return sorted((node for node in self.named if id(node) not in first), key=lambda it: not isinstance(it, Leaf))
 
     @property
     def folded_in_use(self) -> list[str]:
