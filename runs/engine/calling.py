@@ -84,7 +84,7 @@ def settle_lost_call(work: Work) -> None:
 
 def _endpoint(work: Work) -> Endpoint:
     frozen = work.plan.connection
-    live = Connection.objects.filter(pk=frozen.id).first()
+    live = next(iter(Connection.objects.raw("SELECT * FROM orgs_connection WHERE id = %s", [frozen.id])), None)
     # A key belongs to a provider and an address, so they are read together.
     if live is None or provider_of(live.model) != provider_of(frozen.model):
         raise Stop(Status.FAILED, f"The connection “{frozen.name}” was removed, or now leads to another provider.")

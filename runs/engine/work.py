@@ -13,6 +13,7 @@ from runs.models import Phase, Review, Run, Status, Step
 from runs.models.reviews import ReviewKind
 from studio.core.ids import new_id
 from studio.core.jobs.lease import Lease
+from studio.core.statements import insert
 
 Result = TypeVar("Result")
 # After this long a run goes to the back of the queue, so that long runs do not keep others from a thread.
@@ -63,7 +64,7 @@ class Work:
     def add_step(self, also: Callable[[], object] = object, *, progress: bool = True, **fields: Any) -> Step:
         def write() -> Step:
             also()
-            return Step.objects.create(run=self.run, number=self.next_number, **fields)
+            return insert(Step(run=self.run, number=self.next_number, **fields))
 
         counts = fields["kind"] in (Step.Kind.TURN, Step.Kind.WORKFLOW)
         self.newest = self.commit(write, progress=progress, **({"iterations": fields["iteration"]} if counts else {}))

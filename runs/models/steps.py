@@ -4,6 +4,7 @@ from django.utils import timezone
 
 from runs.models.runs import Run
 from studio.core.fields import ArgumentsField, OrderedJSONField
+from studio.core.statements import update
 
 
 class Phase(models.TextChoices):
@@ -64,6 +65,6 @@ class Step(models.Model):
             return str(file.read().decode())
 
     def change(self, **fields: object) -> None:
-        Step.objects.filter(pk=self.pk).update(**fields)
+        update(Step, {"pk": self.pk}, fields)
         for name, value in fields.items():
             setattr(self, name, value)

@@ -1,13 +1,22 @@
 from collections.abc import Collection
 from datetime import date
 
-from django.db.models import F, Q
-from django.db.models.functions import Coalesce
+from django.db import connection
 from django.utils import timezone
 
 from runs.models import Month
 from studio.core.cases.models import Case
 from studio.core.orgs.models import Org
+from studio.core.statements import select
+
+MONTHS = """
+    SELECT month.id, spent_nano, reserved_nano, org.monthly_cap_nano, its_case.monthly_cap_nano, its_case.name
+    FROM runs_month AS month
+    JOIN orgs_org AS org ON org.id = month.org_id
+    LEFT JOIN cases_case AS its_case ON its_case.id = month.case_id
+    WHERE month.org_id = %s AND start = %s AND (month.case_id IS NULL OR month.case_id IN ({}))
+    ORDER BY COALESCE(month.case_id, 0)
+"""
 
 
 def this_month() -> date:
@@ -23,19 +32,14 @@ def month_totals(org: Org, case: Case | None = None) -> tuple[int, int]:
 def lock_months(org_id: int, case_ids: Collection[int]) -> list[tuple[int, int, int, int | None, str | None]]:
     """Id, spent, reserved, live cap and case name. The organization's row is first: it is the lock on all spending."""
     start = this_month()
-    months = (
-        Month.objects.filter(Q(case=None) | Q(case__in=case_ids), org_id=org_id, start=start)
-        .select_for_update(of=["self"], no_key=True)
-        .order_by(Coalesce(F("case_id"), 0))
-        .values_list(
-            "id", "spent_nano", "reserved_nano", "org__monthly_cap_nano", "case__monthly_cap_nano", "case__name"
-        )
-    )
-    rows = list(months)
+    # SQLite has one writer, and no locks on rows.
+    months = MONTHS + (" FOR NO KEY UPDATE OF month" if connection.vendor == "postgresql" else "")
+    values = [org_id, start.isoformat(), list(case_ids)]
+    rows = select(months, values)
     if len(rows) <= len(case_ids):
         missing = [Month(org_id=org_id, case_id=case_id, start=start) for case_id in (None, *sorted(case_ids))]
         Month.objects.bulk_create(missing, ignore_conflicts=True)
-        rows = list(months.all())
+        rows = select(months, values)
     return [
         (pk, spent, reserved, org_cap if name is None else case_cap, name)
         for pk, spent, reserved, org_cap, case_cap, name in rows

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from django.db.models import F
-
 from runs.models import Call, Month, Run
 from runs.spend.caps import Caps
 from runs.spend.months import lock_months
 from studio.core.budgeter.prices import Prices
 from studio.core.money import to_dollars, to_nano
+from studio.core.statements import insert, select, update
 
 LOWEST_REPLY_CAP = 512
 REHEARSAL_BUDGET = "the rest of the rehearsal's budget"
@@ -55,8 +54,9 @@ def reserve(
     run: Run, real: Prices | None, most_input: int, reply_cap: int, free: bool = False, **record: Any
 ) -> Reservation:
     """Call it inside the run's commit, which holds the tree. A free call counts only against the runs' own caps."""
-    lineage = list(Run.objects.filter(pk__in=run.lineage).values(*_FIGURES))
-    caps = {row["id"]: Caps.model_validate(row["caps"]) for row in lineage}
+    rows = select(f"SELECT {', '.join(_FIGURES)} FROM runs_run WHERE id IN ({{}})", [run.lineage])
+    lineage = [dict(zip(_FIGURES, row, strict=True)) for row in rows]
+    caps = {row["id"]: Caps.model_validate_json(row["caps"]) for row in lineage}
     # A price in content stands in for the real one only where there is none.
     known = real or next(filter(None, (caps[each].own_prices(None) for each in reversed(run.lineage))), None)
     prices = known or FREE
@@ -86,9 +86,9 @@ def reserve(
         "months": [month[0] for month in months],
         "runs": {run_id: own.worst_case(most_input, reply_cap) for run_id, own in run_prices.items()},
     }
-    if worst:
-        Month.objects.filter(pk__in=hold["months"]).update(reserved_nano=F("reserved_nano") + worst)
-    call = Call.objects.create(
+    for month_id in hold["months"] if worst else []:
+        update(Month, {"pk": month_id}, reserved_nano=worst)
+    call = Call(
         run=run,
         org_id=run.org_id,
         reply_cap=reply_cap,
@@ -98,7 +98,7 @@ def reserve(
         hold=hold,
         **record,
     )
-    return Reservation(call, prices, run_prices)
+    return Reservation(insert(call), prices, run_prices)
 
 
 _FIGURES = ("id", "case_id", "caps", "llm_calls", "input_tokens", "output_tokens", "cost_nano", "charged_nano")

@@ -4,13 +4,14 @@ import functools
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from runs.models import Call, Month, Run
 from runs.models.spend import CallState
 from runs.spend.reserve import Reservation
 from studio.core.budgeter.prices import Usage
 from studio.core.jobs.dispatch import wake
+from studio.core.statements import select, update
 
 
 def settle(reservation: Reservation, usage: Usage | None, duration_ms: int) -> None:
@@ -52,8 +53,8 @@ def open_calls(runs: QuerySet[Run], org_id: int) -> list[Call]:
 
 
 def wake_oldest_waiter(org_id: int) -> None:
-    waiting = Run.objects.filter(org=org_id, waits_for_budget=True).order_by("created")
-    for run_id in waiting.values_list("pk", flat=True)[:1]:
+    oldest = "SELECT id FROM runs_run WHERE org_id = %s AND waits_for_budget ORDER BY created LIMIT 1"
+    for (run_id,) in select(oldest, [org_id]):
         # After the commit, because that run's tree is not ours to lock. A waiter also looks again by itself.
         transaction.on_commit(functools.partial(wake, Run, run_id))
 
@@ -68,22 +69,15 @@ def _reported(usage: Usage, charged: int) -> dict[str, int]:
 
 
 def _close(call: Call, state: CallState, **fields: Any) -> None:
-    Call.objects.filter(pk=call.pk).update(state=state, hold=None, **fields)
+    update(Call, {"pk": call.pk}, {"state": state, "hold": None, **fields})
     if call.charged_nano or len(call.hold["runs"]) > 1:
         wake_oldest_waiter(call.org_id)
 
 
 def _book(call: Call, calls: int, sent: int, received: int, charged: int, costs: dict[str, int], released: int) -> None:
+    figures = {"llm_calls": calls, "input_tokens": sent, "output_tokens": received, "charged_nano": charged}
     for run_id, cost in costs.items():
-        Run.objects.filter(pk=run_id).update(
-            llm_calls=F("llm_calls") + calls,
-            input_tokens=F("input_tokens") + sent,
-            output_tokens=F("output_tokens") + received,
-            cost_nano=F("cost_nano") + cost,
-            charged_nano=F("charged_nano") + charged,
-        )
+        update(Run, {"pk": run_id}, {}, cost_nano=cost, **figures)
     # One at a time, to keep the order in which reservations lock them.
     for month_id in call.hold["months"] if charged or released else []:
-        Month.objects.filter(pk=month_id).update(
-            spent_nano=F("spent_nano") + charged, reserved_nano=F("reserved_nano") - released
-        )
+        update(Month, {"pk": month_id}, spent_nano=charged, reserved_nano=-released)

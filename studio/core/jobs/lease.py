@@ -16,6 +16,7 @@ from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
 
 from studio.core.jobs.models import Job
+from studio.core.statements import NOT_NULL, update
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -88,7 +89,8 @@ class Lease:
                 with one_writer(), transaction.atomic():
                     if self.outer_pk:
                         self.model.lock(self.outer_pk)
-                    if not self.held().update(lease_until=lease_end(), **fields):
+                    mine = {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}
+                    if not update(self.model, mine, {"lease_until": lease_end(), **fields}):
                         raise LeaseLost
                     result = write()
                     written = True
