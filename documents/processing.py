@@ -1,5 +1,6 @@
 """The job of reading a document."""
 
+from datetime import timedelta
 from functools import partial
 
 from django.utils import timezone
@@ -16,6 +17,7 @@ from studio.core.jobs.pool import run_heavy
 
 # Up to this size, a file is read before its upload returns.
 QUICK_BYTES = 2**20
+HEAD_START = timedelta(seconds=3)
 REMEMBERED_LAYOUTS = 1000
 
 
@@ -24,13 +26,13 @@ def queue(document: Document) -> None:
     if document.size > QUICK_BYTES:
         dispatch.wake(Document, document.pk)
     else:
-        # Without a message, the worker does not race this thread. The sweeper steps in if it dies.
-        Document.objects.filter(pk=document.pk).update(due_at=timezone.now())
+        # Not due yet, so that no worker races this thread. One steps in if it dies.
+        Document.objects.filter(pk=document.pk).update(due_at=timezone.now() + HEAD_START)
 
 
 def read_if_quick(document: Document) -> Document:
     if document.size <= QUICK_BYTES:
-        dispatch.advance(Document, document.pk)
+        dispatch.advance(Document, document.pk, early=True)
     document.refresh_from_db()
     return document
 

@@ -1,4 +1,4 @@
-"""Celery only carries nudges. What is owed, and to whom, is in the database."""
+"""Celery only carries nudges between processes. What is owed, and to whom, is in the database."""
 
 import os
 
@@ -8,19 +8,16 @@ from django.conf import settings
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "studio.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
-EMBEDDED = settings.CELERY_BROKER_URL.startswith("memory://")
-
-app = Celery("studio", broker=settings.CELERY_BROKER_URL, include=["studio.core.jobs.dispatch"], fixups=[])
+app = Celery("studio", broker=settings.CELERY_BROKER_URL, include=["studio.core.jobs.nudges"], fixups=[])
 app.conf.update(
     task_default_queue=settings.QUEUE,
     task_ignore_result=True,
     task_publish_retry=False,
-    broker_transport_options={"polling_interval": 0.01} if EMBEDDED else {},
+    broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 5},
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_hijack_root_logger=False,
     worker_enable_remote_control=False,
-    # The in-memory transport notices a freed slot only every two seconds, so it must never wait for one.
-    worker_prefetch_multiplier=0 if EMBEDDED else 1,
 )
 app.set_default()

@@ -105,7 +105,7 @@ def drain_jobs():
         jobs = owed()
         if not jobs:
             return
-        for model, pk, _epoch in jobs:
+        for model, pk, _lane in jobs:
             advance(model, pk, reraise=True)
     raise AssertionError("Jobs keep coming due.")
 

@@ -1,6 +1,5 @@
 """Runs and the runs under them. Every function here is called with the tree locked."""
 
-from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -10,7 +9,8 @@ from runs.engine.plan import Plan
 from runs.models import LIVE, Rehearsal, Run, Status, Step
 from runs.spend.caps import Caps
 from studio.core.ids import new_id
-from studio.core.jobs.dispatch import send, wake
+from studio.core.jobs.dispatch import wake
+from studio.core.jobs.nudges import nudge
 
 
 def new_run(plan: Plan, parent: Run | None = None, **fields: Any) -> Run:
@@ -26,7 +26,7 @@ def new_run(plan: Plan, parent: Run | None = None, **fields: Any) -> Run:
         due_at=timezone.now(),
         **fields,
     )
-    transaction.on_commit(partial(send, Run, run_id))
+    transaction.on_commit(nudge)
     return run
 
 
@@ -48,6 +48,8 @@ def mirror_children(run: Run) -> None:
     waiting = set(run.children.filter(status__in=LIVE).values_list("status", flat=True).distinct())
     if waiting == {Status.PAUSED}:
         mark_paused(run)
+    else:
+        run.row().filter(status=Status.PAUSED).update(status=Status.RUNNING)
 
 
 def mark_paused(run: Run) -> None:

@@ -12,7 +12,7 @@ from runs.engine.tree import mark_paused, mirror_children
 from runs.models import Phase, Review, Run, Status, Step
 from runs.models.reviews import ReviewKind
 from studio.core.ids import new_id
-from studio.core.jobs.lease import Lease
+from studio.core.jobs.lease import Lease, draining
 from studio.core.statements import insert
 
 Result = TypeVar("Result")
@@ -71,7 +71,7 @@ class Work:
         return self.newest
 
     def yield_if_due(self) -> None:
-        if time.monotonic() - self._since > SLICE_SECONDS:
+        if draining.is_set() or time.monotonic() - self._since > SLICE_SECONDS:
             raise Wait(timezone.now())
 
     def ask_person(self, step: Step, kind: ReviewKind, question: str, **fields: Any) -> NoReturn:

@@ -1,68 +1,74 @@
-"""Waking a job and advancing it. A message only says "advance job N": losing or repeating one changes nothing."""
+"""Waking a job and advancing it."""
 
 import logging
 from datetime import timedelta
 from typing import Any
 
-from celery import shared_task
-from django.apps import apps
-from django.db import transaction
-from django.db.models import F, Value
+from django.db import connection, transaction
+from django.db.models import Value
 from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
-from kombu.exceptions import KombuError
 
 from studio.core.jobs.heartbeat import kept_alive
-from studio.core.jobs.lease import Lease, LeaseLost, release_connection
+from studio.core.jobs.lease import Lease, LeaseLost, Postponed
 from studio.core.jobs.models import Job
+from studio.core.jobs.nudges import nudge
+from studio.core.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 MOST_CRASHES = 5
+FIRST_PAUSE_SECONDS = 0.5
+# Five tries then span a minute, which is time for storage to restart.
+FIRST_OUTAGE_PAUSE_SECONDS = 4
+CRASHED = f"The worker stopped {MOST_CRASHES} times in a row on this. The server's log has the cause."
 
 
 def wake(model: type[Job], pk: Any) -> None:
     """Makes the job due. Call it in the transaction that gave it something to do."""
     now = Value(timezone.now())
     model.objects.filter(pk=pk).update(due_at=Least(Coalesce("due_at", now), now))
-    transaction.on_commit(lambda: send(model, pk))
+    transaction.on_commit(nudge)
 
 
-def send(model: type[Job], pk: Any) -> None:
-    try:
-        advance_task.delay(model._meta.label, pk)
-    except KombuError as error:
-        logger.warning("The broker took no message for %s; the sweeper will send it again: %s", pk, error)
-
-
-@shared_task(name="advance")  # type: ignore[untyped-decorator]
-def advance_task(label: str, pk: Any) -> None:
-    try:
-        advance(apps.get_model(label), pk)
-    finally:
-        release_connection()
-
-
-def advance(model: type[Job], pk: Any, *, reraise: bool = False) -> None:
-    """Claims the job if it is due, and works on it in this thread."""
-    claim = Lease.claim(model, pk)
+def advance(model: type[Job], pk: Any, *, reraise: bool = False, early: bool = False) -> None:
+    """Claims the job if it is due, or with `early` if it will be, and works on it in this thread."""
+    claim = Lease.claim(model, pk, early=early)
     if claim is None:
         return
     job, lease = claim
     try:
         with kept_alive(lease):
-            if job.crashes >= MOST_CRASHES:
-                reason = f"The worker stopped {MOST_CRASHES} times in a row on this. The server's log has the cause."
-                lease.commit(lambda: job.give_up(reason))
-                lease.release(None)
-            else:
-                lease.release(job.advance(lease))
+            _work_on(job, lease, reraise)
     except LeaseLost:
         return
-    except Exception:
+
+
+def _work_on(job: Job, lease: Lease, reraise: bool) -> None:
+    if job.crashes >= MOST_CRASHES:
+        return _give_up(job, lease, CRASHED)
+    try:
+        come_back = job.advance(lease)
+    except Postponed:
+        come_back = timezone.now()
+    except Exception as error:
         if reraise:
             raise
-        logger.exception("%s %s crashed", model.__name__, pk)
-        retry_at = timezone.now() + timedelta(seconds=2**job.crashes / 2)
-        lease.held().update(lease_until=None, due_at=retry_at, crashes=F("crashes") + 1)
-    if model.objects.filter(pk=pk, due_at__lte=timezone.now()).exists():
-        send(model, pk)
+        logger.exception("%s %s crashed", type(job).__name__, job.pk)
+        return _count_crash(lease, outage_behind(error))
+    return lease.release(come_back)
+
+
+def _count_crash(lease: Lease, outage: str | None) -> None:
+    if not connection.in_atomic_block:
+        connection.close()
+    # Read again, since what the crashed attempt left in memory may not be what was committed.
+    job = lease.commit(lease.held().get, progress=False)
+    if job.crashes + 1 >= MOST_CRASHES:
+        return _give_up(job, lease, outage or CRASHED)
+    pause = (FIRST_OUTAGE_PAUSE_SECONDS if outage else FIRST_PAUSE_SECONDS) * 2**job.crashes
+    return lease.release(timezone.now() + timedelta(seconds=pause), crashes=job.crashes + 1)
+
+
+def _give_up(job: Job, lease: Lease, reason: str) -> None:
+    lease.commit(lambda: job.give_up(reason))
+    lease.release(None)

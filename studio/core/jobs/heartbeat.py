@@ -5,12 +5,16 @@ import functools
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from django.conf import settings
-from django.db import Error, connection
+from django.db import Error, connection, transaction
+from django.db.models import F, Q
 
 from studio.core.jobs.lease import Lease, lease_end, one_writer, release_connection
+from studio.core.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 _held: set[Lease] = set()
@@ -26,6 +30,11 @@ def kept_alive(lease: Lease) -> Iterator[None]:
         _held.discard(lease)
 
 
+def hand_back() -> None:
+    """Ends the leases now, as a crash would have in time."""
+    _change_all(lease_until=lease_end(-1), epoch=F("epoch") + 1)
+
+
 @functools.cache
 def _start() -> None:
     threading.Thread(target=_beat, name="heartbeat", daemon=True).start()
@@ -33,12 +42,27 @@ def _start() -> None:
 
 def _beat() -> None:
     while True:
-        time.sleep(settings.LEASE_SECONDS / 3)
-        try:
-            for lease in _held.copy():
-                with one_writer():
-                    lease.held().update(lease_until=lease_end())
+        time.sleep(settings.LEASE_SECONDS / 4)
+        # While there are leases it keeps its database connection, so as not to queue for one behind the jobs.
+        if _held:
+            _change_all(lease_until=lease_end())
+        else:
             release_connection()
-        except Error as error:
-            logger.warning("Could not renew leases: %s", error)
-            connection.close()
+
+
+def _change_all(**fields: Any) -> None:
+    keys: dict[type[Job], dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
+    for lease in _held.copy():
+        keys[lease.model][lease.epoch].append(lease.pk)
+    try:
+        for model, by_epoch in keys.items():
+            ours = Q(*(Q(epoch=epoch, pk__in=pks) for epoch, pks in by_epoch.items()), _connector=Q.OR)
+            # Waiting for one locked row would let every other lease lapse. A commit renews its own.
+            free = model.objects.filter(ours, lease_until__isnull=False).select_for_update(
+                skip_locked=True, no_key=True
+            )
+            with one_writer(), transaction.atomic():
+                model.objects.filter(pk__in=free.values("pk")).update(**fields)
+    except Error as error:
+        logger.warning("Could not reach the leases: %s", error)
+        connection.close()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.db.models.functions import Coalesce, Least
+from django.db.models.functions import Coalesce, Least, Now
 from django.utils import timezone
 
 from studio.core.jobs.models import Job
@@ -23,18 +23,26 @@ Result = TypeVar("Result")
 COMMIT_ATTEMPTS = 8
 # SQLite makes a blocked writer sleep and poll; queueing on a lock hands over at once.
 _sqlite_writer = threading.RLock()
+# Set once this process has been told to stop.
+draining = threading.Event()
 
 
 class LeaseLost(BaseException):
     """Another worker owns the job now. Not an Exception, so that no catch-all carries on past it."""
 
 
-def lease_end() -> datetime:
-    return timezone.now() + timedelta(seconds=settings.LEASE_SECONDS)
+class Postponed(BaseException):
+    """The job goes back to the queue as it was at its last commit."""
+
+
+def lease_end(seconds: float | None = None) -> Any:
+    """By the database's clock, so that machines need not agree on the time. SQLite has only one machine."""
+    now = timezone.now() if connection.vendor == "sqlite" else Now()
+    return now + timedelta(seconds=settings.LEASE_SECONDS if seconds is None else seconds)
 
 
 def claimable(now: datetime) -> Q:
-    return Q(lease_until=None, due_at__lte=now) | Q(lease_until__lt=now)
+    return Q(lease_until=None, due_at__lte=now) | Q(lease_until__lt=lease_end(0))
 
 
 def release_connection() -> None:
@@ -58,9 +66,10 @@ class Lease:
     outer_pk: Any = None
 
     @staticmethod
-    def claim(model: type[Job], pk: Any) -> "tuple[Job, Lease] | None":
+    def claim(model: type[Job], pk: Any, *, early: bool = False) -> "tuple[Job, Lease] | None":
+        due = Q(lease_until=None, due_at__isnull=False) if early else claimable(timezone.now())
         with one_writer(), transaction.atomic():
-            claimed = model.objects.filter(claimable(timezone.now()), pk=pk).update(
+            claimed = model.objects.filter(due, pk=pk).update(
                 epoch=F("epoch") + 1,
                 crashes=F("crashes") + Case(When(lease_until=None, then=0), default=1),
                 lease_until=lease_end(),
@@ -69,7 +78,7 @@ class Lease:
             if not claimed:
                 return None
             job = model.objects.get(pk=pk)
-        return job, Lease(model, pk, job.epoch, job.outer_pk)
+        return job, Lease(model, job.pk, job.epoch, job.outer_pk)
 
     def held(self) -> QuerySet[Any]:
         return self.model._default_manager.filter(pk=self.pk, epoch=self.epoch, lease_until__isnull=False)
@@ -104,8 +113,8 @@ class Lease:
                 time.sleep(0.05 * 2**attempt)
                 attempt += 1
 
-    def release(self, come_back: datetime | None) -> None:
+    def release(self, come_back: datetime | None, **fields: Any) -> None:
         # A wake that arrived during the work set `due_at`, and must not be forgotten.
         due_at = F("due_at") if come_back is None else Least(Coalesce("due_at", Value(come_back)), Value(come_back))
         with one_writer():
-            self.held().update(lease_until=None, due_at=due_at)
+            self.held().update(lease_until=None, due_at=due_at, **fields)

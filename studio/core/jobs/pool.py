@@ -1,14 +1,15 @@
 """Warm child processes for heavy work, so that one file cannot take the site down."""
 
+import atexit
 import contextlib
-import functools
 import importlib
 import multiprocessing
-import queue
 import signal
+import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterator
+from contextvars import ContextVar
 from multiprocessing.connection import Connection
 from typing import Any, ParamSpec, TypeVar
 
@@ -17,6 +18,9 @@ from django.conf import settings
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+# Whose job this thread is working on. None in a request or a command.
+lane: ContextVar[Hashable] = ContextVar("lane", default=None)
+_idle: "list[_Child]" = []
 
 
 class TooHeavy(ValueError):
@@ -25,25 +29,71 @@ class TooHeavy(ValueError):
 
 def run_heavy(work: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
     """Runs a module-level function that needs no Django in a child. Its ValueErrors are raised here as they are."""
-    child = _idle().get()
-    try:
-        child = child if child and child.process.is_alive() else _Child()
-        result: Result = child.run(work, args, kwargs)
-        return result
-    finally:
-        _idle().put(child)
+    from studio.core.jobs.lease import release_connection  # The children import this module, and have no Django.
+
+    release_connection()
+    with _turns.turn(lane.get()):
+        child = _warm_child() or _Child()
+        try:
+            result: Result = child.run(work, args, kwargs)
+            return result
+        finally:
+            _idle.append(child)
 
 
 def warm_up() -> None:
     run_heavy(_load, settings.HEAVY_FIRST_IMPORT)
 
 
-@functools.cache
-def _idle() -> "queue.LifoQueue[_Child | None]":
-    slots: queue.LifoQueue[_Child | None] = queue.LifoQueue()
-    for _ in range(settings.HEAVY_PROCESSES):
-        slots.put(None)
-    return slots
+def _warm_child() -> "_Child | None":
+    with contextlib.suppress(IndexError):
+        while not (child := _idle.pop()).process.is_alive():
+            pass
+        return child
+    return None
+
+
+class _Turns:
+    """Lanes take turns. A person's request goes first, and has one process more than jobs can fill."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._waiting: list[tuple[Hashable, object]] = []
+        self._last_turn: dict[Hashable, float] = {}
+        self._busy = 0
+
+    @contextlib.contextmanager
+    def turn(self, whose: Hashable) -> Iterator[None]:
+        self._wait(whose)
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._busy -= 1
+                self._changed.notify_all()
+
+    def _wait(self, whose: Hashable) -> None:
+        from studio.core.jobs.lease import Postponed, draining
+
+        ticket, most = (whose, object()), settings.HEAVY_PROCESSES + (whose is None)
+        with self._changed:
+            self._waiting.append(ticket)
+            try:
+                while self._busy >= most or ticket is not self._next():
+                    self._changed.wait(1)
+                    if whose and draining.is_set():
+                        raise Postponed
+            finally:
+                self._waiting.remove(ticket)
+                self._changed.notify_all()
+            self._busy += 1
+            self._last_turn[whose] = time.monotonic()
+
+    def _next(self) -> object:
+        return min(self._waiting, key=lambda ticket: self._last_turn.get(ticket[0], 0) if ticket[0] else -1)
+
+
+_turns = _Turns()
 
 
 class _Child:
@@ -53,6 +103,7 @@ class _Child:
         self.process = context.Process(target=_serve, args=(theirs,), daemon=True)
         self.process.start()
         theirs.close()
+        atexit.register(self.process.kill)
 
     def run(self, *job: Any) -> Any:
         try:
@@ -79,7 +130,9 @@ class _Child:
 
 
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A terminal or a service manager signals every process, and the parent still wants this work while it drains.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)
     # The pipe closes when the parent dies, however it dies.
     with contextlib.suppress(EOFError, ConnectionError):
         while True:

@@ -1,10 +1,10 @@
-import threading
 from typing import Any
 
 from django.core.management import BaseCommand
 
+from studio.core.jobs.connections import guard_connections
 from studio.ops import startup
-from studio.ops.worker import start_worker
+from studio.ops.worker import wait_until_stopped, working
 
 
 class Command(BaseCommand):
@@ -13,7 +13,6 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         startup.wait_for_migrations(self.stderr.write)
         startup.join_installation()
-        start_worker()
-        self.stdout.write("The worker is running.")
-        self.stdout.flush()
-        threading.Event().wait()
+        guard_connections()
+        with working(self.stdout.write):
+            wait_until_stopped(self.stdout.write, "The worker is running.")
