@@ -4,9 +4,11 @@ Building a queryset costs several times as much as running one of these. Values 
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
+from django.utils import timezone
 
 Row = TypeVar("Row", bound=models.Model)
 NOT_NULL = object()
@@ -22,10 +24,18 @@ def select(sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
 
 
 def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str, Any] = {}, **add: int) -> int:
-    """Sets the fields in `to` and raises those in `add`. Returns the number of rows."""
+    """Sets the fields in `to` and raises those in `add`. Returns the number of rows.
+
+    A timedelta sets a time that far ahead, by the database's clock.
+    """
     database, changes, tests, values = connections[DEFAULT_DB_ALIAS], [], [], []
     for name, value in {**to, **add}.items():
         field = _field(model, name)
+        if isinstance(value, timedelta) and database.vendor == "postgresql":
+            changes.append(f'"{field.column}" = STATEMENT_TIMESTAMP() + %s')
+            values.append(value)
+            continue
+        value = timezone.now() + value if isinstance(value, timedelta) else value
         changes.append(f'"{field.column}" = "{field.column}" + %s' if name in add else f'"{field.column}" = %s')
         values.append(field.get_db_prep_save(value, database))
     for name, value in where.items():

@@ -99,7 +99,9 @@ class Lease:
                     if self.outer_pk:
                         self.model.lock(self.outer_pk)
                     mine = {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}
-                    if not update(self.model, mine, {"lease_until": lease_end(), **fields}):
+                    if not update(
+                        self.model, mine, {"lease_until": timedelta(seconds=settings.LEASE_SECONDS), **fields}
+                    ):
                         raise LeaseLost
                     result = write()
                     written = True
