@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 	--custom-compile-command "make lock"
 
-.PHONY: run setup test test-model lint lock
+.PHONY: run setup test test-model bench lint lock
 
 run: .venv/runtime
 	$(BIN)/python manage.py serve $(ARGS)
@@ -16,6 +16,10 @@ test: setup
 # MODEL_URL is an OpenAI-compatible server, such as llama.cpp's; MODEL_CSV is a file with an Amount column.
 test-model: setup
 	$(BIN)/pytest -m model -s tests/test_real_model.py
+
+# ARGS names benchmarks, and none means all. Set DATABASE_URL to a PostgreSQL server: `steps` needs one.
+bench: setup .venv/peers/installed
+	PEERS_PYTHON=.venv/peers/bin/python $(BIN)/python -m tests.benchmarks $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -38,4 +42,9 @@ $(BIN)/python:
 
 .venv/development: requirements-dev.txt .venv/runtime
 	$(BIN)/python -m pip install --quiet --require-hashes --no-deps -r requirements-dev.txt
+	@touch $@
+
+.venv/peers/installed: tests/benchmarks/peers.txt | $(BIN)/python
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/python -m pip install --quiet -r tests/benchmarks/peers.txt
 	@touch $@

@@ -1,8 +1,5 @@
 """Uploading and paging a CSV through a served studio, against a polars script that is told the format."""
 
-import contextlib
-import os
-import socket
 import statistics
 import subprocess
 import sys
@@ -10,8 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import httpx
 import polars as pl
+
+from tests.benchmarks.plumbing import served, until
 
 SIZES = (5_000, 100_000, 1_000_000)
 ROUNDS = 5
@@ -56,54 +54,14 @@ def write_ledger(path, size, style):
         rows.write_csv(file, separator=";" if style == "German" else ",")
 
 
-@contextlib.contextmanager
-def studio(folder):
-    os.environ.update(STUDIO_DATA_DIR=str(folder / "data"), DJANGO_SETTINGS_MODULE="studio.settings")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    server = subprocess.Popen([sys.executable, "manage.py", "serve", "--port", str(port)], stdout=subprocess.DEVNULL)
-    try:
-        with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False) as client:
-            while server.poll() is None and not is_up(client):
-                time.sleep(0.2)
-            sign_in(client)
-            yield client
-    finally:
-        server.terminate()
-        server.wait()
-
-
-def is_up(client):
-    with contextlib.suppress(httpx.TransportError):
-        return client.get("/healthz").is_success
-    return False
-
-
-def sign_in(client):
-    import django
-
-    django.setup()
-    from django.test import Client
-
-    from studio.core.orgs.models import ApiKey, Member, Org, User
-
-    org, user = Org.objects.create(slug="bench", name="Bench"), User.objects.create(email="owner@bench.example")
-    member = Member.objects.create(org=org, user=user, role="owner")
-    client.headers["Authorization"] = f"Bearer {ApiKey.issue(member, 'benchmark')[1]}"
-    browser = Client()
-    browser.force_login(user)
-    client.cookies.update({name: cookie.value for name, cookie in browser.cookies.items()})
-
-
 def upload(client, path):
     """The document, the seconds until it was ready, and how many of them the upload request took."""
     start = time.perf_counter()
     with path.open("rb") as file:
         document = client.post("/api/v1/documents", files={"file": file}).raise_for_status().json()
     sent = time.perf_counter() - start
-    while document["status"] == "processing":
-        time.sleep(0.03)
-        document = client.get(f"/api/v1/documents/{document['id']}").json()
+    if document["status"] != "ready":
+        document = until(client, f"/documents/{document['id']}", "ready")
     return document, time.perf_counter() - start, sent
 
 
@@ -161,7 +119,7 @@ def time_pages(client, ids):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, studio(Path(folder)) as client:
+    with tempfile.TemporaryDirectory() as folder, served() as client:
         path = Path(folder) / "ledger.csv"
         for style in ("Plain", "German"):
             ids = {size: time_reading(client, path, size, style) for size in SIZES}

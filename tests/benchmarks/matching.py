@@ -148,9 +148,13 @@ def compare(rows):
         print(f"{label:28}{seconds:8.3f} s{seconds / ours:7.1f}x{peak:7.0f} MB{exceptions:9,} exceptions")
 
 
-if __name__ == "__main__":
+def main():
     if sys.argv[1:2] == ["measure"]:
         measure(*sys.argv[2:])
     else:
         for size in map(int, sys.argv[1:] or (5_000, 100_000, 1_000_000)):
             compare(size)
+
+
+if __name__ == "__main__":
+    main()

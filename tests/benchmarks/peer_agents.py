@@ -34,7 +34,7 @@ def reading(agent, **options):
     return lambda steps, runs=1: task.in_threads(one, [steps] * runs, runs)
 
 
-def langchain(url, middleware=None, keep=None):
+def langchain(url, middleware=None, keep=None, summarizes_all=False):
     from langchain.agents import create_agent
     from langchain.agents.middleware import ClearToolUsesEdit, ContextEditingMiddleware, SummarizationMiddleware
 
@@ -43,6 +43,8 @@ def langchain(url, middleware=None, keep=None):
     counter = {"token_counter": lambda messages: sum(len(str(each.content)) / 2.4 + 25 for each in messages)}
     if middleware == "summarizing":
         kept = {"keep": ("messages", 2 * keep)} if keep else {}
+        # By default it summarizes the last 4,000 tokens from a user's message on. Here that is nothing: it only drops.
+        kept |= {"trim_tokens_to_summarize": None} if summarizes_all else {}
         chosen = [SummarizationMiddleware(model, trigger=("tokens", task.LIMIT), **counter, **kept)]
     elif middleware == "editing":
         edit = ClearToolUsesEdit(trigger=task.LIMIT, **({"keep": keep} if keep else {}))

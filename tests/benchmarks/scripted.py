@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 
 from tests.model_server import ModelServer, call, complete, prose
 
@@ -26,12 +27,14 @@ def reply_to(body):
     return complete("None do.") if "__complete__" in tools else prose("None do.")
 
 
-def forgetful_model(latency=0.0):
-    """For timings: it counts no tokens and keeps no requests."""
-    model = ModelServer(count_tokens=False)
+class ForgetfulModel(ModelServer):
+    """For timings: it counts no tokens and keeps no requests. An agent is told its `turns` first."""
 
-    def reply(body):
-        model.requests[-1:] = [None]
-        return reply_to(body).using(delay=latency)
+    def __init__(self, latency=0.0):
+        super().__init__(count_tokens=False)
+        self.latency, self.turns = latency, deque()
+        self.respond_with(self._reply)
 
-    return model.respond_with(reply)
+    def _reply(self, body):
+        self.requests[-1] = None
+        return self.turns.popleft() if self.turns and "tools" in body else reply_to(body).using(delay=self.latency)

@@ -11,7 +11,7 @@ import statistics
 import psycopg
 
 from tests.benchmarks.plumbing import contender, verdict
-from tests.benchmarks.scripted import forgetful_model
+from tests.benchmarks.scripted import ForgetfulModel
 from tests.benchmarks.tokens import OURS
 
 ROUNDS = {10: 7, 40: 3, 200: 1}
@@ -97,10 +97,10 @@ def crowd(model):
 def main():
     if not os.environ.get("DATABASE_URL"):
         raise SystemExit("Set DATABASE_URL to a PostgreSQL server on which this may make databases.")
-    with forgetful_model() as model:
+    with ForgetfulModel() as model:
         costs(model)
         flatness(model)
-    with forgetful_model(LATENCY) as model:
+    with ForgetfulModel(LATENCY) as model:
         crowd(model)
 
 

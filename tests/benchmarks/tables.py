@@ -2,17 +2,14 @@
 
     python -m tests.benchmarks.tables [ROWS ...]
 
-It uses SQLite, or the empty database that DATABASE_URL names. An import is set against the database's own bulk load
+It uses SQLite, or a database of its own on DATABASE_URL's server. An import is set against the database's bulk load
 (COPY, or one executemany in one transaction) of the same rows, already encoded, into a copy of the same schema.
 """
 
 import contextlib
 import json
-import os
-import socket
 import sqlite3
 import statistics
-import subprocess
 import sys
 import tempfile
 import threading
@@ -20,10 +17,10 @@ import time
 import uuid
 from pathlib import Path
 
-import django
-import httpx
 import numpy as np
 import polars as pl
+
+from tests.benchmarks.plumbing import seconds, served, until
 
 FIELDS = 'table_id, change_id, number, revision, "key", data'
 
@@ -43,56 +40,9 @@ def invoices(count, *, shuffled, cents=0):
     return rows.write_csv().encode()
 
 
-@contextlib.contextmanager
-def served():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "manage.py", "serve", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as server:
-        try:
-            client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=900, trust_env=False)
-            while server.poll() is None:
-                with contextlib.suppress(httpx.TransportError):
-                    if client.get("/healthz").is_success:
-                        break
-                time.sleep(0.1)
-            yield sign_in(client)
-        finally:
-            server.terminate()
-
-
-def sign_in(client):
-    from django.test import Client
-
-    from studio.core.orgs.models import ApiKey, Member, Org, User
-
-    name = uuid.uuid4().hex
-    user = User.objects.create(email=f"{name}@example.com")
-    member = Member.objects.create(org=Org.objects.create(slug=name, name=name), user=user, role="owner")
-    browser = Client()
-    browser.force_login(user)
-    client.cookies.update({key: cookie.value for key, cookie in browser.cookies.items()})
-    client.headers["Authorization"] = f"Bearer {ApiKey.issue(member, 'benchmark')[1]}"
-    client.event_hooks["response"] = [httpx.Response.raise_for_status]
-    return client
-
-
-def seconds(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def finished(client, path, status):
-    while (answer := client.get(path).json())["status"] not in (status, "failed", "needs_input"):
-        time.sleep(0.02)
-    assert answer["status"] == status, answer
-    return answer
-
-
 def upload(client, content):
     document = client.post("/api/v1/documents", files={"file": (f"{uuid.uuid4().hex}.csv", content)}).json()
-    return finished(client, f"/api/v1/documents/{document['id']}", "ready")
+    return until(client, f"/documents/{document['id']}", "ready")
 
 
 def timed_import(client, name, document):
@@ -106,7 +56,7 @@ def timed_import(client, name, document):
 
     def load():
         started = client.post(f"/api/v1/tables/{name}/imports", json={"document": document["id"]}).json()
-        finished(client, f"/api/v1/tables/{name}/imports/{started['id']}", "completed")
+        until(client, f"/tables/{name}/imports/{started['id']}", "completed")
 
     others = threading.Thread(target=carry_on)
     others.start()
@@ -199,16 +149,13 @@ def whole_table_work(client, count):
 
 
 def main(counts):
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(STUDIO_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="studio.settings")
-        django.setup()
-        with served() as client:
-            client.post("/api/v1/tables", json={"name": "log", "columns": [{"name": "n", "type": "integer"}]})
-            for count in counts:
-                imports(client, count)
-            compare_reads(client, counts)
-            for count in counts:
-                whole_table_work(client, count)
+    with served() as client:
+        client.post("/api/v1/tables", json={"name": "log", "columns": [{"name": "n", "type": "integer"}]})
+        for count in counts:
+            imports(client, count)
+        compare_reads(client, counts)
+        for count in counts:
+            whole_table_work(client, count)
 
 
 if __name__ == "__main__":

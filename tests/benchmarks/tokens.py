@@ -24,6 +24,7 @@ AS_SHIPPED = {
     "LangChain, context editing": {"middleware": "editing"},
 }
 TUNED = {
+    "LangChain, summarizing all, keeps 1": {"middleware": "summarizing", "keep": 1, "summarizes_all": True},
     "LangChain, summarizing, keeps 1": {"middleware": "summarizing", "keep": 1},
     "LangChain, context editing, keeps 1": {"middleware": "editing", "keep": 1},
 }

@@ -5,37 +5,16 @@
 Each size is two files of that many rows, with 2% exceptions.
 """
 
-import os
-import statistics
 import sys
-import tempfile
-import time
 
-import django
 import polars as pl
 
-from tests.benchmarks.tables import invoices, served
-
-
-def timed(label, work, rounds=1):
-    times = []
-    for _ in range(rounds):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    print(f"  {label:<48}{statistics.median(times) * 1000:>9,.0f} ms", flush=True)
-    return result
+from tests.benchmarks.plumbing import served, timed, until
+from tests.benchmarks.tables import invoices
 
 
 def call(client, path, body=None):
     return client.request("GET" if body is None else "POST", f"/api/v1{path}", json=body).raise_for_status().json()
-
-
-def until(client, path, status):
-    while (found := call(client, path))["status"] != status:
-        assert found["status"] != "failed", found
-        time.sleep(0.02)
-    return found
 
 
 def first_queue(client, slug):
@@ -82,20 +61,15 @@ def work_through(client, run):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(STUDIO_DATA_DIR=folder, DJANGO_SETTINGS_MODULE="studio.settings")
-        django.setup()
+    with served() as client:
         from studio.catalog.installing import CATALOG
-        from studio.core.orgs.models import Member
 
-        with served() as client:
-            Member.objects.filter(pk=Member.objects.latest("pk").pk).update(role="admin")
-            print("From “Run with the sample files” to the workbench, on a server that has just started")
-            for slug in (slug for slug, entry in CATALOG.items() if not entry.needs_model):
-                timed(slug, lambda slug=slug: first_queue(client, slug))
-            for count in map(int, sys.argv[1:] or [5000, 1_000_000]):
-                print(f"{count:,} rows a side, {count // 50:,} exceptions")
-                work_through(client, large_match(client, count))
+        print("From “Run with the sample files” to the workbench, on a server that has just started")
+        for slug in (slug for slug, entry in CATALOG.items() if not entry.needs_model):
+            timed(slug, lambda slug=slug: first_queue(client, slug))
+        for count in map(int, sys.argv[1:] or [5000, 1_000_000]):
+            print(f"{count:,} rows a side, {count // 50:,} exceptions")
+            work_through(client, large_match(client, count))
 
 
 if __name__ == "__main__":
