@@ -6,17 +6,16 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from runs.actions.base import Effect, Scope
-from runs.actions.schemas import schema_of
+from runs.actions.schemas import Said, schema_of
 from runs.context.results import page
 from runs.engine.completion import completion_schema
 from runs.engine.plan import ActionSpec, Plan
 from runs.models import Step
-from studio.core.content.base import Strict
 
 COMPLETE, PAUSE, STORE = "__complete__", "__pause_for_human__", "__store_memory__"
 
 
-class Arguments(Strict, coerce_numbers_to_str=True):
+class Arguments(Said, coerce_numbers_to_str=True):
     pass
 
 
@@ -88,7 +87,7 @@ def _recall(scope: Scope, key: str | None) -> Any:
 def _read_result(scope: Scope, asked: ReadResult) -> str:
     step = scope.run.steps.filter(kind=Step.Kind.TURN, iteration=asked.iteration).exclude(pk=scope.step.pk).first()
     if step is None:
-        raise ValueError(f"There is no result {asked.iteration}. This is iteration {scope.step.iteration}.")
+        raise ValueError(f"There is no result {asked.iteration}. Give the iteration of an earlier step, from 1.")
     text, frame = step.whole_observation(), scope.plan.frame
     if asked.offset >= len(text):
         raise ValueError(f"That result has only {len(text)} characters.")

@@ -2,11 +2,11 @@ from typing import Any
 
 from documents.slices import DocumentQuery, read_slice
 from runs.actions.base import Effect, Scope
-from runs.actions.schemas import schema_of
+from runs.actions.schemas import Said, schema_of
 from runs.engine.plan import ActionSpec
 
 
-class Arguments(DocumentQuery):
+class Arguments(DocumentQuery, Said):
     document: str
 
 

@@ -2,9 +2,20 @@
 
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
+
+from studio.core.content.base import Strict
 
 KEPT = {"type", "properties", "required", "items", "enum", "anyOf", "description", "additionalProperties"}
+
+
+class Said(Strict):
+    """Arguments from a model. Many send null for whatever they mean to leave out."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
 def schema_of(arguments: type[BaseModel]) -> dict[str, Any]:

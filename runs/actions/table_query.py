@@ -2,11 +2,15 @@ from typing import Any
 
 from documents.query import Query
 from runs.actions.base import Effect, Scope
-from runs.actions.schemas import schema_of
+from runs.actions.schemas import Said, schema_of
 from runs.engine.plan import ActionSpec
 from runs.models import Action
 from tables.models import Table
 from tables.queries import run_query
+
+
+class Arguments(Query, Said):
+    pass
 
 
 def describe(action: Action) -> dict[str, Any]:
@@ -28,5 +32,5 @@ def table_of(spec: ActionSpec, scope: Scope) -> Table:
 
 
 def prepare(spec: ActionSpec, arguments: dict[str, Any], scope: Scope) -> Effect:
-    table, query = table_of(spec, scope), Query.model_validate(arguments)
+    table, query = table_of(spec, scope), Arguments.model_validate(arguments)
     return Effect(f"Look up rows in {table.name}", lambda _: run_query(table, query))

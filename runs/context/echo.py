@@ -1,12 +1,12 @@
 """A reply is repeated in every later prompt, so it is bounded as a result is."""
 
-import json
 from typing import Any
 
+from runs.context.objects import json_object
 from runs.context.results import plain, shortened
 from runs.llm.types import Message, without_opaque
 from studio.core.budgeter.tokens import Tokenizer
-from studio.core.fields import json_text
+from studio.core.fields import json_text, json_with_numbers
 
 # A message's role and delimiters; and for a call, those of the message that answers it too.
 MESSAGE_TOKENS = 6
@@ -48,13 +48,9 @@ def _call_tokens(call: dict[str, Any], tokenizer: Tokenizer) -> int:
 
 def _shorter_json(text: str, tokens: int, tokenizer: Tokenizer, otherwise: str = "") -> str:
     """Still valid JSON where it can be, since providers parse it: long values give way to a note of their size."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        value = None
-    if isinstance(value, dict):
+    if value := json_object(text):
         for longest in (len(text), tokens, 40):
-            shorter = json_text(_abridged(value, longest))
+            shorter = json_with_numbers(_abridged(value, longest))
             if tokenizer.count(shorter) <= tokens:
                 return shorter
     return otherwise or shortened(text, tokens, tokenizer)

@@ -32,7 +32,7 @@ class Gauge(NamedTuple):
     def room(self, history: History, tokens: int) -> int:
         """How many of our tokens fit in this many of the provider's."""
         exact = history.frame.tokenizer.exact
-        unseen = sum(sum(entry.sizes) for entry in history.entries[self.entries :][-1:])
+        unseen = sum(sum(entry.sizes) - entry.sizes.opaque for entry in history.entries[self.entries :][-1:])
         return math.floor(tokens / self.ratio(exact) - (0 if exact else unseen * UNSEEN_MARGIN))
 
     def most_input(self, history: History, view: View, framing: int) -> int:

@@ -7,31 +7,30 @@ from typing import TYPE_CHECKING, Any, Literal
 from django.db.models import Q
 from pydantic import Field
 
-from runs.actions.schemas import schema_of
+from runs.actions.schemas import Said, schema_of
+from runs.context.objects import json_object
 from runs.context.results import plain
 from runs.engine.plan import Plan
 from runs.engine.values import checked_values, values_schema
 from runs.evidence.matches import result_of, verdict_of
 from runs.models import Match, Opinion, Run
-from studio.core.api.encoding import exact_json
-from studio.core.content.base import Strict
-from studio.core.content.references import texts_in
 
 if TYPE_CHECKING:
     from runs.engine.work import Work
 
-# Wider than a real id, so that a misspelt or invented one is caught too. A word such as ex_works is not one.
-CITATION = re.compile(r"\bex_(?:[0-9a-z]*\d[0-9a-z]*|[a-f]{6,})\b", re.IGNORECASE)
+# Wider than a real id, so that a misspelt or invented one is caught too. Neither a word such as ex_works nor
+# somebody's reference such as EX_1001 is one.
+CITATION = re.compile(r"\b(?:ex_[0-9a-zA-Z]*\d[0-9a-zA-Z]*|ex_[a-f]{6,}|(?i:ex_[0-9a-f]{12}))\b")
 
 
-class Judgment(Strict):
+class Judgment(Said):
     id: str
     decision: Literal["accept", "reject", "match", "unsure"]
     reason: str = Field("", max_length=2000)
     confidence: float = Field(ge=0, le=1)
 
 
-class Answer(Strict):
+class Answer(Said):
     answer: Any = Field(None, json_schema_extra={"type": "string"})
     confidence: float | None = Field(None, ge=0, le=1, description="0 to 1")
     summary: str | None = None
@@ -66,10 +65,14 @@ def completion_schema(plan: Plan) -> dict[str, Any]:
     names = ["answer", "confidence", "summary"]
     if plan.batch:
         names.append("opinions")
-    elif plan.evidence or any(spec.kind in ("matcher", "case") for spec in plan.actions.values()):
+    elif _may_have_evidence(plan):
         names += ["verdict", "discrepancies"]
     required = ["opinions" if plan.batch else "answer"]
     return {"type": "object", "properties": {name: properties[name] for name in names}, "required": required}
+
+
+def _may_have_evidence(plan: Plan) -> bool:
+    return bool(plan.evidence) or any(spec.kind in ("matcher", "case") for spec in plan.actions.values())
 
 
 def checked_completion(work: "Work", arguments: dict[str, Any]) -> Completion:
@@ -81,7 +84,7 @@ def checked_completion(work: "Work", arguments: dict[str, Any]) -> Completion:
         raise ValueError("Give `answer`.")
     elif said.opinions:
         raise ValueError("There are no exceptions to judge here: leave out `opinions`.")
-    cited = [*said.discrepancies, *(found for text in texts_in(arguments) for found in CITATION.findall(text))]
+    cited = [*said.discrepancies, *(_citations(arguments) if _may_have_evidence(plan) else [])]
     if cited or said.verdict:
         matches = list(Match.objects.filter(Q(pk__in=plan.evidence) | Q(run__in=run.subtree())))
         _check_verdict(said.verdict, matches)
@@ -89,11 +92,19 @@ def checked_completion(work: "Work", arguments: dict[str, Any]) -> Completion:
     return Completion(run, plan, said, _answer(plan, said.answer))
 
 
+def _citations(said: Any) -> list[str]:
+    if isinstance(said, dict):
+        return _citations([*said, *said.values()])
+    if isinstance(said, list):
+        return [found for each in said for found in _citations(each)]
+    return CITATION.findall(said) if isinstance(said, str) else []
+
+
 def _answer(plan: Plan, given: Any) -> Any:
     if not plan.agent.answer_fields:
         return None if given is None else plain(given)
-    if isinstance(given, str) and given.lstrip().startswith("{"):
-        given = exact_json(given)
+    if isinstance(given, str):
+        given = json_object(given)
     if not isinstance(given, dict):
         raise ValueError(f"`answer` is an object with: {', '.join(each.name for each in plan.agent.answer_fields)}.")
     return checked_values(plan.agent.answer_fields, given, "answer")

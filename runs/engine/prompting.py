@@ -38,6 +38,9 @@ def fitting_view(work: Work, history: History) -> View:
     if refused := work.state.get("refused_size"):
         trigger, limit = min(trigger, refused * 3 // 4), min(limit, refused - 1)
     view = next_view(history, View(*work.state.get("view", ())), trigger)
+    if history.size(view) > limit:
+        # A model's old thinking is not history, so even `full` lets it go rather than end the run.
+        view = view._replace(opaque_from=len(history.entries))
     work.state["view"] = list(view)
     if history.needs_summary(view):
         view = _summarized(work, history, view)

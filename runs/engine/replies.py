@@ -4,9 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from runs.context.objects import json_object
 from runs.llm.types import Reply
-from studio.core.api.encoding import exact_json
-from studio.core.text import storable
 
 FENCED = re.compile(r"\s*```(?:json)?(.*)```\s*", re.DOTALL)
 NO_CALL = "Plain text does nothing. Call one tool; to finish, call __complete__."
@@ -38,22 +37,14 @@ def _from_call(reply: Reply) -> Choice:
 
 def _from_json(text: str) -> Choice:
     fenced = FENCED.fullmatch(text)
-    said = _object(fenced[1] if fenced else text)
+    said = json_object(fenced[1] if fenced else text)
     if said is None or not isinstance(said.get("action"), str):
         return Choice(text, mistake=NO_JSON)
     return _with_arguments(str(said.get("thought") or ""), said["action"], said.get("action_input"))
 
 
 def _with_arguments(thought: str, action: str, given: Any) -> Choice:
-    arguments = _object(given.strip() or "{}") if isinstance(given, str) else {} if given is None else given
+    arguments = json_object(given.strip() or "{}") if isinstance(given, str) else {} if given is None else given
     if not isinstance(arguments, dict):
         return Choice(thought, action[:100], mistake="Not run: the arguments must be one valid JSON object.")
     return Choice(thought, action[:100], arguments)
-
-
-def _object(text: str) -> dict[str, Any] | None:
-    try:
-        value = storable(exact_json(text))
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None

@@ -77,16 +77,30 @@ def finished_fields(step: Step, outcome: Outcome, frame: Frame | None) -> dict[s
         fields["observation"] = whole
     if frame:
         shown = storable(bounded(outcome.result, whole, step.iteration, frame.result_bound, frame.tokenizer))
-        repeated = json.dumps([step.action, step.action_input, whole], sort_keys=True, default=str)
         fields |= {
             "shown": "" if shown == fields.get("observation") else shown,
             "is_data": outcome.is_data,
             "is_evidence": outcome.is_evidence,
             "sizes": list(Sizes.of(step.reply, _as_sent(shown, outcome.is_data), outcome.note, frame.tokenizer)),
             # A turn in which a person had a say is progress, however often it recurs.
-            "fingerprint": "" if outcome.by_person else hashlib.sha256(repeated.encode()).hexdigest()[:16],
+            "fingerprint": "" if outcome.by_person else _fingerprint(step, outcome, whole),
         }
     return fields
+
+
+def _fingerprint(step: Step, outcome: Outcome, result: str) -> str:
+    """The same for the same call with the same result."""
+    asked: Any = step.action_input
+    if not asked and step.reply:
+        # Two replies that could not be read are a repeat only if they say the same.
+        calls = step.reply.get("tool_calls", [])
+        asked = [call["function"]["arguments"] for call in calls] if step.action else step.thought
+    if outcome.is_evidence:
+        # Evidence opens with the iteration that found it.
+        result = result.partition(":")[2]
+    return hashlib.sha256(json.dumps([step.action, asked, result], sort_keys=True, default=str).encode()).hexdigest()[
+        :16
+    ]
 
 
 def _as_sent(result: str, is_data: bool) -> str:

@@ -21,6 +21,8 @@ OVERFLOW = re.compile(
     re.IGNORECASE,
 )
 OUT_OF_CREDIT = "insufficient_quota"  # Comes as a 429, but waiting does not cure it.
+# A gateway gave up waiting, and the model behind it may well have gone on.
+GATEWAY_TIMEOUTS = (504, 524)
 ADVICE = {401: "Check the key.", 403: "Check the key.", 404: "Check the address and the model's id."}
 
 
@@ -61,7 +63,7 @@ def _refusal(error: Exception, response: httpx.Response, host: str, api_key: str
     elif status >= 500 or (status in (408, 409, 429) and OUT_OF_CREDIT not in response.text):
         kind = "retry"
     sentence = f"{host} answered {status}: {_quote(complaint, api_key)} {ADVICE.get(status, '')}"
-    return ProviderError(sentence.strip(), kind, retry_after=_retry_after(response.headers))
+    return ProviderError(sentence.strip(), kind, status in GATEWAY_TIMEOUTS, _retry_after(response.headers))
 
 
 def _complaint(response: httpx.Response) -> str:

@@ -12,6 +12,10 @@ USAGE_FIELDS = ("usage", "usageMetadata", "meta")
 OPAQUE_FIELDS = ("thinking_blocks", "reasoning_content", "reasoning_items", "provider_specific_fields")
 # Local servers take any word as a key, and a reply may well use that word.
 SHORTEST_REAL_KEY = 12
+# An id is repeated twice in every later prompt, and no bound covers it.
+LONGEST_ID = 100
+# No window comes near this: a larger count is a fault, and would overflow the totals.
+MOST_TOKENS = 10**9
 
 
 def read_reply(response: Any, answer: dict[str, Any], request: Request, api_key: str) -> Reply:
@@ -40,7 +44,7 @@ def _tool_calls(given: list[dict[str, Any]], declared: set[str]) -> list[dict[st
     for call in given:
         # litellm copies Gemini's signature into the id, from where compaction could not drop it.
         call_id = call.get("id", "").partition("__thought__")[0]
-        if not call_id or call_id in calls:
+        if not 0 < len(call_id) <= LONGEST_ID or call_id in calls:
             call_id = f"call_{secrets.token_hex(8)}"
         function = call.get("function", {})
         name = function.get("name", "")
@@ -68,14 +72,15 @@ def _reports_usage(answer: dict[str, Any]) -> bool:
 
 def _usage(usage: Any, wrote: bool) -> Usage | None:
     read, written = usage.prompt_tokens or 0, usage.completion_tokens or 0
-    if read <= 0 or written < (1 if wrote else 0):
+    total = usage.total_tokens or 0
+    if read <= 0 or written < (1 if wrote else 0) or max(read, written, total) > MOST_TOKENS:
         return None
     details = usage.prompt_tokens_details
     return Usage(
         input_tokens=read,
         # Some providers bill thinking as output but count it only in the total.
-        output_tokens=max(written, (usage.total_tokens or 0) - read),
-        cache_read_tokens=max(getattr(details, "cached_tokens", 0) or 0, 0),
+        output_tokens=max(written, total - read),
+        cache_read_tokens=min(max(getattr(details, "cached_tokens", 0) or 0, 0), read),
         cache_write_tokens=max(
             getattr(details, "cache_creation_tokens", 0) or getattr(details, "cache_write_tokens", 0) or 0, 0
         ),

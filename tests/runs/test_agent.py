@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.lab import tools
@@ -49,6 +51,9 @@ def test_an_agent_reads_a_document_and_writes_to_a_table(lab, model, action_form
         (call("__complete__", answer="x", confidence=90), "confidence"),
         (call("__pause_for_human__"), "question"),
         (call("__read_result__", iteration=7), "no result 7"),
+        (call("__log_progress__").using(raw_arguments='{"message": 1e99999999999999999999}'), "valid JSON"),
+        (call("__store_memory__").using(raw_arguments=f'{{"key": "k", "value": {"[" * 99}{"]" * 99}}}'), "valid JSON"),
+        (call("log_finding").using(raw_arguments=f'{{"rows": "\\ud800{"long " * 3000}"}}'), "doc:ID"),
     ],
 )
 def test_a_mistake_becomes_an_observation(lab, mistake, told):
@@ -172,3 +177,23 @@ def test_characters_that_a_database_refuses_do_not_stop_a_run(lab):
 def test_a_refusal_by_the_provider_fails_the_run_at_no_cost(lab):
     run = lab.run(error(401, message="bad key"))
     assert (run["status"], run["usage"]["cost_usd"], len(lab.model.requests)) == ("failed", "0.00", 1)
+
+
+def test_null_stands_for_an_argument_left_out(lab):
+    document = lab.upload(PAYMENTS)
+    run = lab.run(
+        call("read_document", document=document, offset=None, columns=None, where=None),
+        call("__read_result__", iteration=1, offset=None),
+        complete(discrepancies=None, opinions=None),
+        objective=document,
+        tools=tools("read_document"),
+    )
+    assert [step["success"] for step in lab.trace(run)] == [True] * 3
+
+
+def test_a_call_id_of_any_length_cannot_fill_the_prompt(lab):
+    asked = {"id": "x9" * 5000, "type": "function", "function": {"name": "__retrieve_memory__", "arguments": "{}"}}
+    answer = {"choices": [{"message": {"role": "assistant", "tool_calls": [asked]}, "finish_reason": "tool_calls"}]}
+    run = lab.run(prose("").using(raw_body=json.dumps(answer)), complete())
+    assert run["iterations"] == 2
+    assert len(lab.sent()) < 2000

@@ -2,7 +2,7 @@ import pytest
 
 from runs.models import Run
 from tests.lab import tools
-from tests.model_server import call, complete, error
+from tests.model_server import call, complete, error, prose
 
 A, B = (call("__log_progress__", message=message) for message in "AB")
 
@@ -31,7 +31,10 @@ def test_accept_partial_completes_with_the_latest_good_result(lab):
     assert "A1,10.00" in run["answer"]
 
 
-@pytest.mark.parametrize(("replies", "iterations"), [([A] * 4, 3), ([A, B] * 4, 6)])
+@pytest.mark.parametrize(
+    ("replies", "iterations"),
+    [([A] * 4, 3), ([A, B] * 4, 6), ([prose("Done.")] * 4, 3), ([call("__read_result__", iteration=99)] * 4, 3)],
+)
 def test_repeating_with_unchanged_results_is_stuck(lab, replies, iterations):
     run = lab.run(*replies)
     assert (run["status"], run["iterations"]) == ("stuck", iterations)
@@ -41,6 +44,11 @@ def test_the_same_call_with_changing_results_is_not_stuck(lab):
     recall = call("__retrieve_memory__", key="n")
     replies = [reply for n in range(4) for reply in (call("__store_memory__", key="n", value=n), recall)]
     assert lab.run(*replies, complete())["status"] == "completed"
+
+
+def test_different_mistakes_are_not_a_repeat(lab):
+    broken = [A.using(raw_arguments="{" * n) for n in (1, 2, 3)]
+    assert lab.run(*map(prose, "abc"), *broken, complete())["status"] == "completed"
 
 
 def test_a_hint_is_given_once(lab):

@@ -43,6 +43,7 @@ def opinions(decision):
         ({"verdict": "clean"}, "cannot be clean"),
         ({"verdict": "exceptions", "discrepancies": ["E-7"]}, "no exception E-7"),
         ({"summary": "See ex_0123456789ab."}, "no exception ex_0123456789ab"),
+        ({"answer": {"ex_42": "A fee."}}, "no exception ex_42"),
     ],
 )
 def test_a_claim_that_the_evidence_does_not_bear_out_is_rejected(lab, claim, told):
@@ -69,6 +70,16 @@ def test_a_second_match_does_not_replace_the_first_and_both_outlive_compaction(l
     run = matching(lab, held, again, *notes, complete(verdict="clean"), **window)
     assert (run["status"], run["verdict"]) == ("max_iterations", "exceptions")
     assert all(text in lab.sent() for text in ("Match 1: verdict exceptions", "Match 2: verdict clean", "compacted"))
+
+
+def test_a_reference_that_only_resembles_an_exception_is_no_citation(lab):
+    assert matching(lab, sources(lab), complete("Order EX_1001 is late."))["iterations"] == 2
+    assert lab.run(complete("The column ex_2024 is empty."))["iterations"] == 1
+
+
+def test_the_same_match_again_and_again_is_stuck(lab):
+    held = sources(lab)
+    assert matching(lab, held, *[call("matcher", sources=held, passes=PASSES)] * 2)["status"] == "stuck"
 
 
 def test_zero_rows_is_never_clean(lab):

@@ -142,3 +142,10 @@ def test_thinking_blocks_come_back_unchanged_until_the_prefix_changes(lab, reade
     first_compacted = next(n for n in range(14) if "compacted" in lab.sent(n))
     assert '"signature"' not in lab.sent(first_compacted)
     assert '"signature"' in lab.sent(first_compacted + 1)
+
+
+def test_long_thinking_gives_way_before_a_run_under_full_overflows(lab, reader):
+    lab.connect("anthropic/claude-sonnet-4-5", context_window=8192)
+    run = reader(9, complete(), using=lambda n: {"thinking": "Let me think. " * 300})
+    assert run["status"] == "completed"
+    assert "R00000" in lab.sent()

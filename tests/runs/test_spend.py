@@ -173,3 +173,8 @@ def test_a_worker_that_wakes_after_its_lease_writes_nothing(lab):
     assert lab.settle(run_id) == finished
     assert (finished["status"], len(lab.rows())) == ("completed", 1)
     assert list(Call.objects.values_list("state", flat=True)) == ["estimated", "settled", "settled"]
+
+
+def test_usage_that_no_call_could_have_counts_as_missing(lab):
+    run = lab.run(complete().using(usage=(10**20, 5)))
+    assert (run["status"], run["usage"]["llm_calls"], run["usage"]["estimated"]) == ("completed", 1, True)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn
 
 from django.http import HttpRequest
@@ -37,7 +37,10 @@ def exact_json(text: str) -> Any:
 
 
 def _decimal(text: str) -> Decimal:
-    number = Decimal(text)
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        _refuse(text)
     # Written out in full, 1e999999 would be a megabyte of zeros.
     return number if abs(number.adjusted()) <= 400 else _refuse(text)
 

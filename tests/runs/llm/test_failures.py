@@ -19,6 +19,7 @@ SERVER_KEY = "the-operators-own-key-0123456789"
     [
         (error(429), "retry", False),
         (error(529), "retry", False),
+        (error(504), "retry", True),
         (error(401), "fatal", False),
         (error(422), "fatal", False),
         (error(429, message="insufficient_quota"), "fatal", False),
