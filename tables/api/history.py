@@ -30,7 +30,7 @@ class CellChange(Schema):
     new: Any
 
 
-class DifferenceOut(Schema):
+class RowDifferenceOut(Schema):
     change: ChangeOut
     row: int
     kind: str
@@ -42,8 +42,8 @@ class Changes(Schema):
     count: int
 
 
-class Differences(Schema):
-    items: list[DifferenceOut]
+class RowDifferences(Schema):
+    items: list[RowDifferenceOut]
     count: int
 
 
@@ -52,13 +52,13 @@ def list_changes(request: ApiRequest, name: str, window: Query[Window]) -> Any:
     return listing(history.changes_of(table_of(request.auth, name)), window)
 
 
-@router.get("/{name}/changes/{int:id}/rows", response=Differences)
+@router.get("/{name}/changes/{int:id}/rows", response=RowDifferences)
 def list_changed_rows(request: ApiRequest, name: str, id: int, window: Query[Window]) -> Any:
     change = get_object_or_404(history.changes_of(table_of(request.auth, name)), pk=id)
     return {"items": history.of_change(change, window.offset, window.limit), "count": change.size}
 
 
-@router.get("/{name}/rows/{int:number}/history", response=Differences)
+@router.get("/{name}/rows/{int:number}/history", response=RowDifferences)
 def list_row_history(request: ApiRequest, name: str, number: int, window: Query[Window]) -> Any:
     found = history.of_row(table_of(request.auth, name), number)
     return {"items": found[window.offset : window.offset + window.limit], "count": len(found)}
