@@ -31,6 +31,9 @@ for module in (
     "runs.api.runs",
     "runs.api.matches",
     "runs.api.reviews",
+    "runs.triggers.api",
+    "runs.notifications.api",
+    "studio.admin.spend.api",
     "studio.catalog.api",
 ):
     api.add_router("", f"{module}.router")

@@ -16,6 +16,8 @@ urlpatterns = [
     path("", include("tables.urls")),
     path("", include("runs.tools.urls")),
     path("", include("runs.urls")),
+    path("", include("runs.triggers.pages")),
+    path("", include("runs.notifications.pages")),
     path("", include("runs.exceptions.urls")),
     path("", include("studio.catalog.pages")),
 ]

@@ -9,7 +9,7 @@ from django.db.models.base import ModelState
 from django.utils import timezone
 
 from runs.listing import words_in
-from runs.models import Call, Review, Run, RunWord, Step
+from runs.models import Call, Review, Run, RunWord, Step, Tally
 from studio.core.ids import new_id
 from tests.lab import tools
 from tests.model_server import call, complete
@@ -60,6 +60,18 @@ class Crowd:
             asking = [run for run in made if run.status == "paused" or self.dice.random() < 0.3]
             steps = insert(Step, [twin(self.step, run_id=run.id) for run in asking])
             insert(Review, [self._review(run, step) for run, step in zip(asking, steps, strict=True)])
+
+    def charge(self):
+        """A call for each run, by one of three models, tallied as a worker would have by now."""
+        first = self.run.calls.first()
+        calls = [
+            twin(first, run_id=run_id, started=created, model=f"model-{self.dice.randrange(3)}", view={}, segments={})
+            for run_id, created in Run.objects.values_list("pk", "created")
+        ]
+        with mock.patch.object(Call._meta.get_field("started"), "auto_now_add", False):
+            Call.objects.bulk_create(calls, batch_size=1000)
+        Tally.objects.update(due_at=timezone.now())
+        self.lab.drain()
 
     def long_run(self, steps):
         run = self._copy(iterations=steps, status="running")

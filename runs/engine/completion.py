@@ -56,6 +56,7 @@ class Completion:
                 Opinion(match_id=batch.match_id, run=self.run, exception_id=each.id, **each.model_dump(exclude={"id"}))
                 for each in self.said.opinions
             )
+            Match.count_again(batch.match_id)
 
 
 def completion_schema(plan: Plan) -> dict[str, Any]:

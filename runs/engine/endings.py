@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from runs.engine.tree import stir
 from runs.models import LIVE, Phase, Rehearsal, Review, Run, Status, Step
+from runs.notifications.events import run_ended
 from runs.spend.settle import charge_reserved, open_calls, wake_oldest_waiter
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, audit
@@ -26,6 +27,7 @@ def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
         below = ending.exclude(pk=run.pk)
         below.update(status=Status.CANCELLED, stop_reason=f"Its parent run ended. {reason}", **over, **_evicted())
     run.row().update(status=status, stop_reason=reason, **over, **fields)
+    run_ended(run, status, reason)
     stir(run)
     Rehearsal.nudge(run)
     wake_oldest_waiter(run.org_id)

@@ -11,6 +11,7 @@ from runs.engine.plan import Plan
 from runs.engine.tree import mark_paused, mirror_children
 from runs.models import Phase, Review, Run, Status, Step
 from runs.models.reviews import ReviewKind
+from runs.notifications.events import review_waiting
 from studio.core.ids import new_id
 from studio.core.jobs.lease import Lease, draining
 from studio.core.statements import insert
@@ -81,7 +82,7 @@ class Work:
             fields |= {"deadline": deadline, "due_at": deadline, "when_overdue": due.when_overdue}
 
         def write() -> None:
-            Review.objects.create(
+            review = Review.objects.create(
                 id=new_id("rev"),
                 org_id=self.run.org_id,
                 run=self.run,
@@ -93,6 +94,7 @@ class Work:
             )
             step.change(phase=Phase.REVIEW)
             mark_paused(self.run)
+            review_waiting(review)
 
         self.commit(write)
         raise Wait

@@ -40,7 +40,7 @@ def settle(member: Member, match: Match, kind: str, ids: Sequence[str], note: st
             Decision(exception_id=id, rows=row_ids, money=money, currency=currency, **shared)
             for id, row_ids, money, currency in lines.iter_rows()
         )
-        _audit(member, "exception.decided", made[0], count=len(made), totals=totals_of(chosen))
+        _record(member, "exception.decided", made[0], count=len(made), totals=totals_of(chosen))
     return made
 
 
@@ -78,7 +78,7 @@ def match_rows(
             note=note,
             by=member.user,
         )
-        _audit(member, "exception.decided", decision, count=1)
+        _record(member, "exception.decided", decision, count=1)
     return decision
 
 
@@ -105,7 +105,7 @@ def reopen(member: Member, match: Match, group: str, note: str = "") -> Decision
             note=checked_text(note, "note"),
             by=member.user,
         )
-        _audit(member, "exception.decided", decision, count=1)
+        _record(member, "exception.decided", decision, count=1)
     return decision
 
 
@@ -119,7 +119,7 @@ def undo(member: Member, decision: Decision) -> None:
             _open_rows(standing, decision.rows)
         decision.undone_by, decision.undone_at = member.user, timezone.now()
         decision.save(update_fields=["undone_by", "undone_at"])
-        _audit(member, "exception.undone", decision)
+        _record(member, "exception.undone", decision)
 
 
 @contextlib.contextmanager
@@ -186,7 +186,8 @@ def _doubt(standing: Standing, chosen: pl.DataFrame, difference: str | None) -> 
     return str(failed["rule"][0]) if failed.height and not mended else ""
 
 
-def _audit(member: Member, action: str, decision: Decision, **detail: object) -> None:
+def _record(member: Member, action: str, decision: Decision, **detail: object) -> None:
     match = decision.match
+    Match.count_again(match.pk)
     detail |= {"match": match.name, "exception": decision.exception_id, "decision": decision.kind}
     audit(member, action, match.run_id, note=decision.note, **detail)

@@ -27,13 +27,21 @@ class Match(models.Model):
     carried = models.BooleanField(default=False, help_text="The table holds its period as this match left it")
     report = models.CharField(max_length=200, blank=True, help_text="The stored workbook, written once at sign-off")
 
+    counted = models.JSONField(default=dict, help_text="Its rows as the daily totals have them, by who settled them")
+    uncounted_changes = models.PositiveIntegerField(default=1)
+
     class Meta:
         ordering = ["id"]
+        indexes = [models.Index(fields=["id"], condition=models.Q(uncounted_changes__gt=0), name="matches_to_count")]
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_match_of_a_name")]
 
     @classmethod
     def of(cls, org: Org) -> models.QuerySet["Match"]:
         return cls.objects.filter(run__org=org).select_related("run").defer("run__plan")
+
+    @classmethod
+    def count_again(cls, pk: int) -> None:
+        cls.objects.filter(pk=pk).update(uncounted_changes=models.F("uncounted_changes") + 1)
 
     @property
     def is_empty(self) -> bool:

@@ -6,6 +6,8 @@ from studio.core.cases.models import Case
 from studio.core.fields import OrderedJSONField
 from studio.core.orgs.models import Org
 
+NEAR_PERCENT = 80
+
 
 class Month(models.Model):
     """What an organization, or one of its cases, has spent and holds in reserve in a calendar month."""
@@ -15,6 +17,7 @@ class Month(models.Model):
     start = models.DateField()
     spent_nano = models.BigIntegerField(default=0)
     reserved_nano = models.BigIntegerField(default=0)
+    warned_cap_nano = models.BigIntegerField(null=True, help_text="The cap that admins have been told is near")
 
     class Meta:
         constraints = [
@@ -51,10 +54,11 @@ class Call(models.Model):
     segments = OrderedJSONField()
     started = models.DateTimeField(auto_now_add=True)
     duration_ms = models.PositiveIntegerField(default=0)
+    tallied = models.BooleanField(default=False, help_text="It is in the daily totals")
 
     class Meta:
         ordering = ["id"]
         indexes = [
             models.Index(fields=["org"], condition=Q(state="reserved"), name="calls_reserved"),
-            models.Index(fields=["org", "started"], name="calls_over_time"),
+            models.Index(fields=["org"], condition=Q(tallied=False), name="calls_to_tally"),
         ]

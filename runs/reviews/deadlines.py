@@ -2,6 +2,7 @@
 
 from runs.engine.endings import end_cancelled
 from runs.models import Review, Run
+from runs.notifications.events import review_overdue
 from runs.reviews.deciding import record
 from studio.core.orgs.models import AuditEntry
 
@@ -20,6 +21,7 @@ def became_overdue(review: Review) -> None:
         subject=review.id,
         detail={"run": review.run_id, "kind": review.kind, "consequence": consequence},
     )
+    review_overdue(review)
     if consequence == "reject":
         record(None, review, "reject", UNANSWERED)
     elif consequence == "cancel":

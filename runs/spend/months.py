@@ -1,10 +1,15 @@
 from collections.abc import Collection
 from datetime import date
+from typing import Any
 
 from django.db import connection
+from django.db.models import Case as Either
+from django.db.models import F, QuerySet, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from runs.models import Month
+from runs.models.spend import NEAR_PERCENT
 from studio.core.cases.models import Case
 from studio.core.orgs.models import Org
 from studio.core.statements import select
@@ -27,6 +32,13 @@ def month_totals(org: Org, case: Case | None = None) -> tuple[int, int]:
     """Nano-dollars spent and reserved this month."""
     month = Month.objects.filter(org=org, case=case, start=this_month()).first()
     return (month.spent_nano, month.reserved_nano) if month else (0, 0)
+
+
+def near_their_caps(org_id: int) -> QuerySet[Any]:
+    """This month's rows, each with its `cap`, in the order in which they are locked."""
+    cap = Either(When(case=None, then="org__monthly_cap_nano"), default="case__monthly_cap_nano")
+    months = Month.objects.filter(org=org_id, start=this_month(), spent_nano__gt=0).annotate(cap=cap)
+    return months.filter(spent_nano__gte=F("cap") / 100 * NEAR_PERCENT).order_by(Coalesce(F("case_id"), 0))
 
 
 def lock_months(org_id: int, case_ids: Collection[int]) -> list[tuple[int, int, int, int | None, str | None]]:

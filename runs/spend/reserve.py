@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from runs.models import Call, Month, Run
+from runs.models.spend import NEAR_PERCENT
 from runs.spend.caps import Caps
 from runs.spend.months import lock_months
 from studio.core.budgeter.prices import Prices
@@ -84,6 +85,9 @@ def reserve(
     worst = prices.worst_case(most_input, reply_cap)
     hold = {
         "months": [month[0] for month in months],
+        "near_a_cap": any(
+            cap and (spent + held + worst) * 100 >= cap * NEAR_PERCENT for _, spent, held, cap, _ in months
+        ),
         "runs": {run_id: own.worst_case(most_input, reply_cap) for run_id, own in run_prices.items()},
     }
     for month_id in hold["months"] if worst else []:

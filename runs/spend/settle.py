@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from runs.models import Call, Month, Run
 from runs.models.spend import CallState
+from runs.notifications.events import warn_of_caps
 from runs.spend.reserve import Reservation
 from studio.core.budgeter.prices import Usage
 from studio.core.jobs.dispatch import wake
@@ -81,3 +82,5 @@ def _book(call: Call, calls: int, sent: int, received: int, charged: int, costs:
     # One at a time, to keep the order in which reservations lock them.
     for month_id in call.hold["months"] if charged or released else []:
         update(Month, {"pk": month_id}, spent_nano=charged, reserved_nano=-released)
+    if charged and call.hold.get("near_a_cap"):
+        warn_of_caps(call.org_id)

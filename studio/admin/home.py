@@ -10,7 +10,7 @@ from django.utils import timezone
 from runs.models import Run
 from runs.models.runs import LIVE, Status
 from runs.reviews.queue import ReviewFilter, find_reviews
-from runs.spend.months import month_totals
+from runs.spend.months import month_totals, near_their_caps
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.orgs.models import Member
 from studio.core.pages.tags import gauge
@@ -48,6 +48,8 @@ def home(request: PageRequest) -> HttpResponse:
         "reviews": reviews.select_related("run").only("org", "kind", "question", "created", "run__title")[:SHOWN],
         "review_count": reviews[:COUNTED].count(),
         "counted": COUNTED,
+        "near_caps": near_their_caps(org.pk).exclude(case=None).values("case__name", "spent_nano", "cap")[:SHOWN],
+        "failing": org.triggers.filter(enabled=True).exclude(problem="")[:SHOWN] if request.member.can["edit"] else [],
         "month": gauge(spent, org.monthly_cap_nano, "nano"),
     }
     return render(request, "admin/home.html", context)

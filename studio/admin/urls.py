@@ -5,6 +5,7 @@ from studio.admin.defaults import views as defaults
 from studio.admin.members import views as members
 from studio.admin.secrets import views as secrets
 from studio.admin.skills import views as skills
+from studio.admin.spend import views as spend
 
 urlpatterns = [
     path("defaults", defaults.org_defaults, name="org_defaults"),
@@ -22,6 +23,8 @@ urlpatterns = [
     path("secrets/-/new", secrets.new_secret, name="secret_new"),
     path("secrets/<slug:name>", secrets.secret, name="secret"),
     path("secrets/<slug:name>/delete", secrets.remove, name="secret_delete"),
+    path("spend", spend.spend, name="spend"),
+    path("spend/caps/<slug:slug>", spend.case_cap, name="spend_cap"),
     path("audit", audit_log.audit_log, name="audit_log"),
     path("audit/export", audit_log.export, name="export_audit_log"),
 ]

@@ -27,7 +27,7 @@ def test_home_shows_what_needs_attention_in_few_queries(owner, outsider, signed_
     add_review(add_run(outsider.org, "theirs", "paused"), "Theirs?")
     Month.objects.create(org=owner.org, start=this_month(), spent_nano=85 * NANO)
     browser = signed_in(owner)
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(12):
         page = browser.get("/")
     assert page.context["review_count"] == page.context["stopped_count"] == 10
     for shown in ("Is &lt;b&gt;0&lt;/b&gt; a duplicate?", "refused the key", "$85.00 of this month’s $100.00"):

@@ -41,6 +41,7 @@ PATHS = [
     "/runs/{long}/steps/{steps}/prompt",
     "/runs/{wide}",
     "/runs?parent={wide}",
+    *(f"{root}/spend?{query}" for root in ["", "/api/v1"] for query in ["", "by=model", "period=12m"]),
     "/inbox/count",
     *(f"/inbox?view={view}" for view in ["open", "mine", "unassigned", "decided", "open&only=overdue"]),
     "/inbox?view=unassigned&only=escalation",
@@ -72,6 +73,8 @@ def furnish(runs):
         names = {"run": crowd.run.id, "review": crowd.review.id, "steps": steps}
         names |= {"long": crowd.long_run(steps).id, "wide": crowd.wide_run(2000 if large else 50).id}
     crowd.add(runs, max(runs // 10, 33))
+    crowd.charge()
+    org.members.filter(role="reviewer").update(role="admin")
     if connection.vendor == "postgresql":
         # As autovacuum would have by now. SQLite gets no such help, as it gets none in use.
         connection.cursor().execute("VACUUM ANALYZE")
