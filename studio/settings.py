@@ -137,6 +137,7 @@ CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"
 QUEUE = env.str("STUDIO_QUEUE", "studio")
 
 MEDIA_ROOT = DATA_DIR / "files"
+STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "studio.core.disk.Disk"}}
 S3_BUCKET = env.str("STUDIO_S3_BUCKET", "")
 if S3_BUCKET:
     bucket = {
@@ -145,7 +146,7 @@ if S3_BUCKET:
         "region_name": env.str("AWS_REGION", "") or None,
         "location": env.str("STUDIO_S3_PREFIX", "").strip("/"),
     }
-    STORAGES = global_settings.STORAGES | {"default": {"BACKEND": "studio.ops.s3.Bucket", "OPTIONS": bucket}}
+    STORAGES["default"] = {"BACKEND": "studio.ops.s3.Bucket", "OPTIONS": bucket}
 # The form that defines a table has ten fields for each column.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 6000
 STATIC_URL = "/static/"

@@ -4,6 +4,8 @@ from studio.admin import connections_pages, home
 from studio.api import api
 from studio.ops import health
 
+handler500 = "studio.core.pages.failures.server_error"
+
 urlpatterns = [
     path("healthz", health.healthz, name="healthz"),
     path("api/v1/", api.urls),
