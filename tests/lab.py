@@ -56,6 +56,7 @@ class Lab:
         """Lets the run get as far as it can, with every pause between retries cut short."""
         self.drain()
         while Run.objects.filter(due_at__isnull=False, waits_for_budget=False).update(due_at=timezone.now()):
+            Connection.objects.update(backs_off_until=None)
             self.drain()
         return self.owner.get(f"/runs/{run_id}")
 

@@ -11,6 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.connections import endpoint_of
+from runs.engine.seats import back_off, leaving_seat, take_seat
 from runs.engine.work import Stop, Wait, Work
 from runs.llm import client
 from runs.llm.types import Endpoint, ProviderError, Reply, Request
@@ -43,7 +44,9 @@ def call_model(
     """
     if work.plan.mode.by_hand:
         return call_person(work, most_input, request.max_tokens, lambda *given: as_step(Answered(*given)), **record)
-    endpoint = _endpoint(work)
+    connection = _live_connection(work)
+    endpoint = _endpoint(work, connection)
+    take_seat(work, connection)
     reservation = _reserve(work, most_input, request.max_tokens, record)
     request = replace(request, max_tokens=reservation.call.reply_cap)
     release_connection()
@@ -55,10 +58,14 @@ def call_model(
     duration_ms = _since(started)
     work.state.pop("attempts", None)
     fields = as_step(Answered(reply, request.max_tokens))
+    leave_seat = leaving_seat(work)
+
+    def close() -> None:
+        settle(reservation, reply.usage, duration_ms)
+        leave_seat()
+
     try:
-        return work.add_step(
-            lambda: settle(reservation, reply.usage, duration_ms), started=reservation.call.started, **fields
-        )
+        return work.add_step(close, started=reservation.call.started, **fields)
     except LeaseLost:
         _correct_after_cancel(work.run, reservation, reply)
         raise
@@ -82,12 +89,17 @@ def settle_lost_call(work: Work) -> None:
         work.add_step(partial(charge_reserved, call), progress=False, **_failure(work, lost))
 
 
-def _endpoint(work: Work) -> Endpoint:
+def _live_connection(work: Work) -> Connection:
     frozen = work.plan.connection
     live = next(iter(Connection.objects.raw("SELECT * FROM orgs_connection WHERE id = %s", [frozen.id])), None)
     # A key belongs to a provider and an address, so they are read together.
     if live is None or provider_of(live.model) != provider_of(frozen.model):
         raise Stop(Status.FAILED, f"The connection “{frozen.name}” was removed, or now leads to another provider.")
+    return live
+
+
+def _endpoint(work: Work, live: Connection) -> Endpoint:
+    frozen = work.plan.connection
     return replace(
         endpoint_of(live), model=frozen.model, context_window=frozen.limits.model_limit, options=frozen.options
     )
@@ -120,14 +132,19 @@ def _reserve(work: Work, most_input: int, reply_cap: int, record: dict[str, Any]
 
 
 def _record_failure(work: Work, reservation: Reservation, error: ProviderError, duration_ms: int) -> NoReturn:
+    leave_seat = leaving_seat(work)
+
     def close() -> None:
         if error.maybe_billed:
             settle(reservation, None, duration_ms)
         else:
             settle_refused(reservation.call, duration_ms)
+        leave_seat()
 
     attempts = work.state["attempts"] = work.state.get("attempts", 0) + 1
     pause = max(error.retry_after or 0, FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1))
+    if error.too_many:
+        back_off(work.plan.connection.id, pause)
     again = error.kind == "retry" and attempts < MOST_ATTEMPTS
     in_time = work.active_ms + pause * 1000 < work.plan.agent.timeout_ms
     if again and in_time:

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from runs.engine.seats import leave_seats
 from runs.engine.tree import stir
 from runs.models import LIVE, Phase, Rehearsal, Review, Run, Status, Step
 from runs.notifications.events import run_ended
@@ -28,6 +29,7 @@ def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
         below.update(status=Status.CANCELLED, stop_reason=f"Its parent run ended. {reason}", **over, **_evicted())
     run.row().update(status=status, stop_reason=reason, **over, **fields)
     run_ended(run, status, reason)
+    leave_seats(live)
     stir(run)
     Rehearsal.nudge(run)
     wake_oldest_waiter(run.org_id)

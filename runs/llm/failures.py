@@ -63,7 +63,8 @@ def _refusal(error: Exception, response: httpx.Response, host: str, api_key: str
     elif status >= 500 or (status in (408, 409, 429) and OUT_OF_CREDIT not in response.text):
         kind = "retry"
     sentence = f"{host} answered {status}: {_quote(complaint, api_key)} {ADVICE.get(status, '')}"
-    return ProviderError(sentence.strip(), kind, status in GATEWAY_TIMEOUTS, _retry_after(response.headers))
+    too_many = status == 429 and kind == "retry"
+    return ProviderError(sentence.strip(), kind, status in GATEWAY_TIMEOUTS, _retry_after(response.headers), too_many)
 
 
 def _complaint(response: httpx.Response) -> str:

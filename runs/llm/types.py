@@ -56,12 +56,18 @@ class ProviderError(Exception):
     """A call that brought no reply. Its text is a sentence for people, and holds no key."""
 
     def __init__(
-        self, sentence: str, kind: ErrorKind = "fatal", maybe_billed: bool = False, retry_after: float | None = None
+        self,
+        sentence: str,
+        kind: ErrorKind = "fatal",
+        maybe_billed: bool = False,
+        retry_after: float | None = None,
+        too_many: bool = False,
     ) -> None:
         super().__init__(sentence)
         self.kind = kind
         self.maybe_billed = maybe_billed
         self.retry_after = retry_after
+        self.too_many = too_many
 
 
 def without_opaque(message: Message) -> Message:

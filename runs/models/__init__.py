@@ -4,6 +4,7 @@ from runs.models.notifications import Delivery, DeliveryState, OptOut, Topic, We
 from runs.models.reviews import Comment, Review
 from runs.models.runs import LIVE, Run, Status
 from runs.models.search import RunWord
+from runs.models.seats import Seat
 from runs.models.spend import Call, Month
 from runs.models.steps import Phase, Step
 from runs.models.tallies import DailySpend, DailyWork, Tally
@@ -35,6 +36,7 @@ __all__ = [
     "Review",
     "Run",
     "RunWord",
+    "Seat",
     "Status",
     "Step",
     "Take",

@@ -78,6 +78,7 @@ class ConnectionChanges(Strict):
     input_cost_per_million: Price | None = None
     output_cost_per_million: Price | None = None
     action_format: Literal["auto", "tools", "json"] = "auto"
+    max_concurrent_calls: int | None = Field(None, ge=1, le=100_000)
     options: ConnectionOptions = Field(default_factory=ConnectionOptions)
 
     def given(self) -> dict[str, Any]:

@@ -30,6 +30,7 @@ class ConnectionOut(Schema):
     input_cost_per_million: Decimal | None
     output_cost_per_million: Decimal | None
     action_format: str
+    max_concurrent_calls: int | None
     options: dict[str, Any]
 
     @staticmethod

@@ -67,6 +67,11 @@ class ConnectionForm(Form):
         required=False,
     )
 
+    max_concurrent_calls = forms.IntegerField(
+        label="Most calls at once",
+        help_text="Further runs wait their turn. Empty means no limit. (max_concurrent_calls)",
+        required=False,
+    )
     output_reserve = _tokens("Room kept for the reply", "In tokens; at most half the window. (output_reserve)")
     reasoning_effort = forms.ChoiceField(
         label="Reasoning effort",
@@ -101,7 +106,7 @@ class ConnectionForm(Form):
             del self.fields["forget_key"]
 
     def advanced(self) -> list[forms.BoundField]:
-        return [self[name] for name in ("output_reserve", *ConnectionOptions.model_fields)]
+        return [self[name] for name in ("max_concurrent_calls", "output_reserve", *ConnectionOptions.model_fields)]
 
     def shows_advanced(self) -> bool:
         return any(field.errors or field.value() not in (None, "") for field in self.advanced())

@@ -10,13 +10,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
-from django.db import Error, connection, transaction
+from django.db import connection, transaction
 from django.db.models import F, Q
 
 from studio.core.jobs.lease import Lease, lease_end, one_writer, release_connection
 from studio.core.jobs.models import Job
 
 logger = logging.getLogger(__name__)
+# Among this many jobs the heartbeat keeps its database connection, so as not to queue for one behind them.
+CROWD = 10
 _held: set[Lease] = set()
 
 
@@ -43,10 +45,8 @@ def _start() -> None:
 def _beat() -> None:
     while True:
         time.sleep(settings.LEASE_SECONDS / 4)
-        # While there are leases it keeps its database connection, so as not to queue for one behind the jobs.
-        if _held:
-            _change_all(lease_until=lease_end())
-        else:
+        _change_all(lease_until=lease_end())
+        if len(_held) < CROWD:
             release_connection()
 
 
@@ -63,6 +63,6 @@ def _change_all(**fields: Any) -> None:
             )
             with one_writer(), transaction.atomic():
                 model.objects.filter(pk__in=free.values("pk")).update(**fields)
-    except Error as error:
+    except Exception as error:
         logger.warning("Could not reach the leases: %s", error)
         connection.close()

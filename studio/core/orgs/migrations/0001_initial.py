@@ -78,6 +78,8 @@ class Migration(migrations.Migration):
                 ('output_cost_per_million', models.DecimalField(blank=True, decimal_places=9, max_digits=15, null=True)),
                 ('action_format', models.CharField(choices=[('auto', 'Automatic'), ('tools', 'Native tool calls'), ('json', 'JSON replies')], default='auto', max_length=5)),
                 ('options', models.JSONField(blank=True, default=dict)),
+                ('max_concurrent_calls', models.PositiveIntegerField(blank=True, null=True)),
+                ('backs_off_until', models.DateTimeField(editable=False, null=True)),
                 ('org', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='connections', to='orgs.org')),
             ],
             options={

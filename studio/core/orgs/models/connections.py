@@ -23,6 +23,8 @@ class Connection(models.Model):
         default="auto",
     )
     options = models.JSONField(default=dict, blank=True)
+    max_concurrent_calls = models.PositiveIntegerField(null=True, blank=True)
+    backs_off_until = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         ordering = ["-default", "id"]
