@@ -67,7 +67,9 @@ def _apply(work: Work, step: Step, effect: Effect, reviews: list[Review], record
 
     if commit := effect.commit:
         return work.commit(lambda: record(outcome(commit(performed)))())
-    return work.commit(record(outcome(performed)))
+    # An agent goes straight on to reserve its next call, so the two can share a commit.
+    can_wait = step.kind == Step.Kind.TURN and not (effect.changes or effect.outside)
+    return (work.carry if can_wait else work.commit)(record(outcome(performed)))
 
 
 def _start_child(work: Work, step: Step, start: Callable[[], Run]) -> NoReturn:

@@ -25,6 +25,7 @@ def advance_run(run: Run, lease: Lease) -> datetime | None:
         else:
             AgentLoop(work).run()
     except Wait as wait:
+        work.commit_carried()
         return wait.until
     except Stop as stop:
         work.commit(partial(_stop, run, stop))

@@ -61,7 +61,10 @@ class AgentLoop:
             act(self.work, step, self.specs[step.action], partial(self._recorder, step))
 
     def _recorder(self, step: Step, outcome: Outcome) -> Callable[[], None]:
-        return partial(step.change, **finished_fields(step, outcome, self.frame))
+        fields = finished_fields(step, outcome, self.frame)
+        # The next prompt may be built before the write is made.
+        vars(step).update(fields)
+        return partial(step.change, **fields)
 
     def _correct(self, step: Step, mistake: str) -> None:
         self.work.commit(self._recorder(step, Outcome(mistake, success=False, is_data=False)))
@@ -123,6 +126,7 @@ class AgentLoop:
 
     def _out_of_steps(self) -> Stop:
         reason = f"Stopped at its limit of {self.agent.max_iterations} steps (max_iterations)."
+        self.work.commit_carried()
         results = self.work.run.steps.filter(kind=Step.Kind.TURN, success=True)
         # A tool's result says more than the acknowledgement of a note to self.
         latest = results.filter(is_data=True).last() or results.last()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal
 
 from django.db.models import Q
@@ -59,8 +60,13 @@ class Completion:
             Match.count_again(batch.match_id)
 
 
+@cache
+def _answer_properties() -> dict[str, Any]:
+    return dict(schema_of(Answer)["properties"])
+
+
 def completion_schema(plan: Plan) -> dict[str, Any]:
-    properties = schema_of(Answer)["properties"]
+    properties = dict(_answer_properties())
     if plan.agent.answer_fields:
         properties["answer"] = values_schema(plan.agent.answer_fields)
     names = ["answer", "confidence", "summary"]

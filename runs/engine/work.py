@@ -42,6 +42,7 @@ class Work:
         self.state: dict[str, Any] = run.state
         self.newest = run.steps.last()
         self._since = time.monotonic()
+        self._carried: list[Callable[[], object]] = []
 
     @property
     def active_ms(self) -> int:
@@ -57,10 +58,26 @@ class Work:
 
     def commit(self, write: Callable[[], Result], *, progress: bool = True, **fields: Any) -> Result:
         """One transaction for `write`, the cursor and `fields` of the run."""
-        result = self.lease.commit(write, progress=progress, state=self.state, active_ms=self.active_ms, **fields)
+
+        def with_carried() -> Result:
+            for earlier in self._carried:
+                earlier()
+            return write()
+
+        cursor = {"state": self.state, "active_ms": self.active_ms}
+        result = self.lease.commit(with_carried, progress=progress or bool(self._carried), **cursor, **fields)
+        self._carried.clear()
         for name, value in fields.items():
             setattr(self.run, name, value)
         return result
+
+    def carry(self, write: Callable[[], object]) -> None:
+        """Leaves `write` to the next commit. Only for the result of a read, which a crash would merely repeat."""
+        self._carried.append(write)
+
+    def commit_carried(self) -> None:
+        if self._carried:
+            self.commit(object)
 
     def add_step(self, also: Callable[[], object] = object, *, progress: bool = True, **fields: Any) -> Step:
         def write() -> Step:

@@ -21,6 +21,9 @@ def evidence_text(plan: Plan, bound: int, tokenizer: Tokenizer) -> str:
     if plan.batch and plan.batch.ids:
         match = Match.objects.get(pk=plan.batch.match_id)
         exceptions = result_of(match).exceptions(0, len(plan.batch.ids), ids=plan.batch.ids, max_rows=ROWS_SHOWN)
+        # A batch is judged whole, so its order is free: like beside like, and each rule is said once.
+        rules = list(dict.fromkeys(each["rule"] for each in exceptions))
+        exceptions.sort(key=lambda each: rules.index(each["rule"]))
         return f"Evidence from the matcher. {JUDGE}\n{as_data(exceptions_text(exceptions))}"
     matches = list(Match.objects.filter(pk__in=plan.evidence)) if plan.evidence else []
     texts = [shortened(match_text(match, 50), bound // len(matches), tokenizer) for match in matches]
@@ -50,9 +53,10 @@ def exceptions_text(exceptions: Sequence[Item]) -> str:
             for row in rows:
                 columns.setdefault(source, {}).update(dict.fromkeys(row))
     lines = [f"Columns of {source}: {csv_line(names)}" for source, names in columns.items()]
-    for exception in exceptions:
-        money = " ".join(filter(None, [exception["money"], exception["currency"]]))
-        lines.append(f"{exception['id']} {exception['reason']} {money}: {exception['rule']}")
+    for place, exception in enumerate(exceptions):
+        if not place or exception["rule"] != exceptions[place - 1]["rule"]:
+            lines.append(f"Why these are open: {exception['rule']}")
+        lines.append(" ".join(filter(None, map(exception.get, ("id", "reason", "money", "currency")))))
         lines += _row_lines(exception, columns, "")
         for candidate in exception["candidates"]:
             lines += _row_lines(candidate, columns, "candidate in ")

@@ -1,7 +1,9 @@
 """Turning a request into litellm's arguments, with each provider's quirks allowed for."""
 
 import json
+import pickle
 import re
+from functools import lru_cache
 from typing import Any
 
 from runs.llm.credentials import AWS_PROVIDERS, check_credentials, credential_arguments
@@ -26,8 +28,8 @@ def call_arguments(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     if provider in UNGOVERNED:
         raise ProviderError(f"Calls through {provider} cannot be held to a run's limits. Use openai/ with its address.")
     options = ConnectionOptions.model_validate(endpoint.options)
-    # litellm edits messages and schemas in place.
-    messages, tools, schema = json.loads(json.dumps([request.messages, request.tools, request.reply_schema]))
+    # litellm edits messages and schemas in place. Pickle is the quickest deep copy.
+    messages, tools, schema = pickle.loads(pickle.dumps([request.messages, request.tools, request.reply_schema]))
     for message in messages:
         if message["role"] == "assistant":
             _make_resendable(message)
@@ -86,6 +88,7 @@ def _make_resendable(message: Message) -> None:
         message["content"] = None if calls else "(empty)"
 
 
+@lru_cache(maxsize=4096)  # Every call asks again about each earlier turn.
 def _is_json_object(text: str) -> bool:
     try:
         value = json.loads(text)

@@ -34,22 +34,20 @@ def studio(url, **content):
     from django.conf import settings
 
     from runs.engine.foreground import work_through
+    from runs.engine.launch import launch
     from runs.llm.library import load_litellm
-    from runs.models import Run
+    from studio.core.content.schema import parse_content
     from studio.core.jobs.lease import release_connection
 
     add_reading_tool()
     task.count_as_client(load_litellm(), "completion")
 
-    def finish(run_id):
-        work_through(run := Run.objects.get(pk=run_id))
+    def one(steps):
+        work_through(run := launch(lab.org, parse_content(reading(steps, **content))))
         assert run.status == "completed", run.stop_reason
         release_connection()
 
-    def read(steps, runs=1):
-        task.in_threads(finish, [lab.launch(**reading(steps, **content)) for _ in range(runs)], settings.WORKER_THREADS)
-
-    return read
+    return lambda steps, runs=1: task.in_threads(one, [steps] * runs, settings.WORKER_THREADS)
 
 
 def litellm(url):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from runs.engine.work import Wait, Work
 from tests.lab import tools
 from tests.model_server import call, complete, error, prose
 
@@ -197,3 +198,21 @@ def test_a_call_id_of_any_length_cannot_fill_the_prompt(lab):
     run = lab.run(prose("").using(raw_body=json.dumps(answer)), complete())
     assert run["iterations"] == 2
     assert len(lab.sent()) < 2000
+
+
+def test_a_result_is_kept_when_the_next_call_is_over_the_cap(lab):
+    run = lab.run(call("__log_progress__", message="Half way"), llm_budget={"max_llm_calls": 1})
+    assert run["status"] == "budget_exceeded"
+    assert [(step["success"], step["observation"]) for step in lab.trace(run)] == [(True, "Logged.")]
+
+
+def test_a_result_is_kept_when_the_run_gives_up_its_thread(lab, monkeypatch):
+    slices = iter([False, True])
+
+    def yield_once(work):
+        if next(slices, False):
+            raise Wait
+
+    monkeypatch.setattr(Work, "yield_if_due", yield_once)
+    run = lab.run(call("__log_progress__", message="Half way"))
+    assert [(step["success"], step["observation"]) for step in lab.trace(run)] == [(True, "Logged.")]
