@@ -83,7 +83,7 @@ def reserve(
     if any(room.used + room.held + room.need(reply_cap) > room.cap for room in rooms):
         raise HeldByOthers
     worst = prices.worst_case(most_input, reply_cap)
-    hold = {
+    hold: dict[str, Any] = {
         "months": [month[0] for month in months],
         "near_a_cap": any(
             cap and (spent + held + worst) * 100 >= cap * NEAR_PERCENT for _, spent, held, cap, _ in months

@@ -16,6 +16,7 @@ from studio.core.jobs.dispatch import wake
 from studio.core.orgs.models import Member, audit
 
 LATE = timedelta(minutes=5)
+LOOKED_BACK = 200
 
 
 def record(trigger: Trigger, key: str, cause: str, **fields: Any) -> tuple[Firing, bool]:
@@ -56,7 +57,9 @@ def slot_came(trigger: Trigger) -> datetime | None:
 
 
 def _unfinished(trigger: Trigger) -> Firing | None:
-    return trigger.firings.filter(Q(outcome=FiringOutcome.PENDING) | Q(run__status__in=LIVE)).first()
+    """Among the latest firings, so that a long history costs nothing."""
+    latest = trigger.firings.exclude(outcome=FiringOutcome.SKIPPED).values("pk")[:LOOKED_BACK]
+    return Firing.objects.filter(Q(outcome=FiringOutcome.PENDING) | Q(run__status__in=LIVE), pk__in=latest).first()
 
 
 def document_arrived(document: Document) -> None:
@@ -64,8 +67,10 @@ def document_arrived(document: Document) -> None:
         return
     newly_tagged = document.tag_set.filter(name=OuterRef("tag"), pk__gt=OuterRef("last_old_tag"))
     listening = Trigger.objects.filter(org=document.org_id, kind=TriggerKind.DOCUMENT, enabled=True)
+    # Not the whole id, which would keep the document from ever being deleted.
+    key = document.pk.removeprefix("doc_")
     for trigger in listening.filter(Exists(newly_tagged)):
-        record(trigger, document.pk, f"“{document.name}” arrived", inputs={"document": f"doc:{document.pk}"})
+        record(trigger, key, f"“{document.name}” arrived", inputs={"document": f"doc:{document.pk}"})
 
 
 def run_now(member: Member, trigger: Trigger) -> Firing:

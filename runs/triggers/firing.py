@@ -37,7 +37,7 @@ def record_failure(firing: Firing, problem: str) -> None:
 
 
 def _record_launch(firing: Firing, run: Run) -> None:
-    firing.row().update(outcome=FiringOutcome.LAUNCHED, run=run)
+    firing.row().update(outcome=FiringOutcome.LAUNCHED, run=run, inputs={})
     firing.trigger.row().exclude(problem="").update(problem="")
 
 

@@ -50,7 +50,7 @@ def spend_report(org: Org, period: Period, by: Split) -> SpendReport:
     dates = _dates(period)
     cases = list(org.cases.only("org", "slug", "name", "monthly_cap_nano", "archived"))
     months = org.months.filter(start=this_month()).values_list("case", "spent_nano", "reserved_nano")
-    used = {case_id: (spent, reserved) for case_id, spent, reserved in months}
+    used: dict[int | None, tuple[int, int]] = {case_id: (spent, reserved) for case_id, spent, reserved in months}
     work = org.daily_work.filter(day__gte=dates[0]).aggregate(*(Sum(name) for name in SETTLERS))
     standings = [
         _standing(case.slug, case.name, case.monthly_cap_nano, *used.get(case.pk, (0, 0)))

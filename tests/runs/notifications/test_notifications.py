@@ -81,7 +81,7 @@ def test_the_right_people_are_told_by_default(lab, smtp, owner, reviewer, admin,
     assert smtp.subjects(admin) == smtp.subjects(auditor) == []
 
 
-def test_many_reviews_make_one_mail_and_children_none(lab, smtp, reviewer):
+def test_many_reviews_share_a_mail_and_children_end_silently(lab, smtp, reviewer):
     lab.model.respond_with(lambda request: ASK)
     step = {"type": "agent", "name": "each", "objective": "Check @item.", "for_each": "@input.names"}
     run = lab.run(steps=[step], inputs={"names": [f"n{n}" for n in range(25)]})
