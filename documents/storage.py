@@ -1,6 +1,7 @@
 """Files live in Django's storage, which may be S3. Child processes and polars need them on the local disk."""
 
 import contextlib
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -35,7 +36,10 @@ def local_copy(name: str) -> Path:
     with contextlib.suppress(NotImplementedError):
         return Path(default_storage.path(name))
     copy: Path = settings.DATA_DIR / "cache" / name
-    if not copy.exists():
+    try:
+        # Pruning goes by the time of last use.
+        os.utime(copy)
+    except FileNotFoundError:
         copy.parent.mkdir(parents=True, exist_ok=True)
         with scratch_folder() as folder:
             with default_storage.open(name) as source, (folder / "part").open("wb") as target:

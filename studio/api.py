@@ -23,6 +23,7 @@ for module in (
     "studio.admin.skills.api",
     "studio.admin.secrets.api",
     "studio.admin.audit_log.api",
+    "studio.ops.retention.api",
     "documents.api",
     "tables.api",
     "runs.api.actions",

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -30,9 +31,19 @@ ALLOWED_HOSTS = env.list("STUDIO_ALLOWED_HOSTS", default=["localhost", "127.0.0.
 # The address at which people reach the studio, such as https://studio.example.com.
 PUBLIC_URL = env.str("STUDIO_PUBLIC_URL", "").rstrip("/")
 if PUBLIC_URL:
+    if not re.fullmatch(r"https?://[^/?#@\s]+", PUBLIC_URL):
+        raise SystemExit("STUDIO_PUBLIC_URL is a scheme and a host with no path, such as https://studio.example.com.")
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname)
     CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+BEHIND_TLS = PUBLIC_URL.startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = BEHIND_TLS
+SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc or None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS else 0
+# HSTS for subdomains, and preloading, bind hosts other than this one: they are for the domain's owner to choose.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+TRUSTED_PROXY = env.str("STUDIO_TRUSTED_PROXY", "")
+TRUSTED_PROXY_COUNT = env.int("STUDIO_TRUSTED_PROXY_COUNT", 1)
+METRICS_TOKEN = env.str("STUDIO_METRICS_TOKEN", "")
 
 EMAIL_CONFIGURED = bool(env.str("STUDIO_EMAIL_URL", ""))
 vars().update(env.email_url_config(env.str("STUDIO_EMAIL_URL", "") or "dummymail://"))
@@ -78,6 +89,9 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "studio.ops.middleware.probes",
+    "studio.ops.middleware.request_log",
+    "studio.ops.middleware.Refusals",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "studio.core.pages.middleware.security_headers",
@@ -90,7 +104,6 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "studio.core.pages.middleware.no_nul_in_paths",
 ]
 
 ROOT_URLCONF = "studio.urls"
@@ -147,6 +160,8 @@ if S3_BUCKET:
         "location": env.str("STUDIO_S3_PREFIX", "").strip("/"),
     }
     STORAGES["default"] = {"BACKEND": "studio.ops.s3.Bucket", "OPTIONS": bucket}
+CACHE_MB = env.int("STUDIO_CACHE_MB", 10_240)
+DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
 # The form that defines a table has ten fields for each column.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 6000
 STATIC_URL = "/static/"
@@ -207,13 +222,20 @@ USE_TZ = True
 USE_I18N = False
 TIME_ZONE = env.str("STUDIO_TIME_ZONE", "UTC")
 
+JSON_LOGS = env.str("STUDIO_LOG_FORMAT", "") == "json"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["console"], "level": env.str("STUDIO_LOG_LEVEL", "WARNING")},
+    "formatters": {"lines": {"()": "studio.core.logs.Formatter", "as_json": JSON_LOGS}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "lines"}},
+    # Below warnings, libraries write out headers, signatures and prompts. The level that can be set is only ours.
+    "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
+        **{
+            name: {"level": env.str("STUDIO_LOG_LEVEL", "").upper() or "WARNING"}
+            for name in ("studio", "runs", "tables", "documents")
+        },
+        "django": {"level": "WARNING"},
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
         # These quote what other systems answer, which may echo a secret. The MCP SDK names one logger "client".

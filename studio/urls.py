@@ -2,17 +2,17 @@ from django.urls import include, path
 
 from studio.admin import connections_pages, home
 from studio.api import api
-from studio.ops import health
+from studio.ops.retention.views import retention
 
 handler500 = "studio.core.pages.failures.server_error"
 
 urlpatterns = [
-    path("healthz", health.healthz, name="healthz"),
     path("api/v1/", api.urls),
     path("", home.home, name="home"),
     path("", include("studio.accounts.urls")),
     path("", include("studio.admin.urls")),
     path("", include(connections_pages)),
+    path("retention", retention, name="retention"),
     path("", include("studio.editor.urls")),
     path("", include("documents.urls")),
     path("", include("tables.urls")),

@@ -1,5 +1,6 @@
 """Ending a run. Whatever the ending, nothing stays reserved, asked or running beneath it."""
 
+import logging
 from typing import Any
 
 from django.db import transaction
@@ -13,6 +14,8 @@ from runs.notifications.events import run_ended
 from runs.spend.settle import charge_reserved, open_calls, wake_oldest_waiter
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, audit
+
+logger = logging.getLogger(__name__)
 
 
 def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
@@ -30,6 +33,8 @@ def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
     run.row().update(status=status, stop_reason=reason, **over, **fields)
     run_ended(run, status, reason)
     leave_seats(live)
+    logged = {"run_id": run.pk, "root_id": run.root_id, "status": str(status)}
+    transaction.on_commit(lambda: logger.info("The run ended", extra={"fields": logged}))
     stir(run)
     Rehearsal.nudge(run)
     wake_oldest_waiter(run.org_id)

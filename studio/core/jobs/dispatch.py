@@ -9,6 +9,7 @@ from django.db.models import Value
 from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
 
+from studio.core import logs
 from studio.core.jobs.heartbeat import kept_alive
 from studio.core.jobs.lease import Lease, LeaseLost, Postponed
 from studio.core.jobs.models import Job
@@ -37,7 +38,7 @@ def advance(model: type[Job], pk: Any, *, reraise: bool = False, early: bool = F
         return
     job, lease = claim
     try:
-        with kept_alive(lease):
+        with logs.about(**{f"{model.__name__.lower()}_id": pk}), kept_alive(lease):
             _work_on(job, lease, reraise)
     except LeaseLost:
         return

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 
 from django.conf import settings
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import resolve_url
 
 View = Callable[[HttpRequest], HttpResponse]
@@ -18,17 +18,6 @@ def security_headers(get_response: View) -> View:
         response.setdefault("Permissions-Policy", "camera=(), microphone=(), geolocation=()")
         response.setdefault("Cache-Control", "private, no-cache")
         return response
-
-    return middleware
-
-
-def no_nul_in_paths(get_response: View) -> View:
-    """No name holds a NUL, and PostgreSQL refuses even to look one up."""
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if "\x00" in request.path:
-            raise Http404
-        return get_response(request)
 
     return middleware
 

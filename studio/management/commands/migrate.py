@@ -2,10 +2,10 @@ from typing import Any
 
 from django.core.management.commands import migrate
 
-from studio.ops.startup import one_at_a_time
+from studio.ops import locks
 
 
 class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
-        with one_at_a_time():
+        with locks.held(locks.STARTING):
             super().handle(*args, **options)

@@ -4,6 +4,7 @@ from django.core.management import BaseCommand
 
 from studio.core.jobs.connections import guard_connections
 from studio.ops import startup
+from studio.ops.housekeeping import start_housekeeping
 from studio.ops.worker import wait_until_stopped, working
 
 
@@ -14,5 +15,6 @@ class Command(BaseCommand):
         startup.wait_for_migrations(self.stderr.write)
         startup.join_installation()
         guard_connections()
+        start_housekeeping()
         with working(self.stdout.write):
             wait_until_stopped(self.stdout.write, "The worker is running.")
