@@ -12,7 +12,8 @@ from runs.engine.completion import completion_schema
 from runs.engine.plan import ActionSpec, Plan
 from runs.models import Step
 
-COMPLETE, PAUSE, STORE = "__complete__", "__pause_for_human__", "__store_memory__"
+COMPLETE, PAUSE = "__complete__", "__pause_for_human__"
+STORE, RETRIEVE = "__store_memory__", "__retrieve_memory__"
 
 
 class Arguments(Said, coerce_numbers_to_str=True):
@@ -45,7 +46,7 @@ class LogProgress(Arguments):
 TOOLS: dict[str, tuple[str, type[BaseModel]]] = {
     PAUSE: ("Ask a person and wait.", Pause),
     STORE: ("Keep a note outside the prompt.", Store),
-    "__retrieve_memory__": ("Read a note; with no key, list keys.", Retrieve),
+    RETRIEVE: ("Read a note; with no key, list keys.", Retrieve),
     "__read_result__": ("Read more of a cut or compacted result.", ReadResult),
     "__log_progress__": ("Report progress.", LogProgress),
 }

@@ -10,7 +10,7 @@ MOST_LINES = 30
 
 
 def next_view(history: History, view: View, trigger: int) -> View:
-    """`trigger` is in our own tokenizer's tokens. The newest turn, notes and evidence are never touched."""
+    """`trigger` is in our own tokenizer's tokens. The newest turn and notes are never touched."""
     frame = history.frame
     if frame.strategy == "full" or not history.entries:
         return view
@@ -41,7 +41,8 @@ def _shrink(history: History, view: View, trigger: int, newest: int) -> View:
     stages = {"token_aware": [_elide, _collapse, _count], "sliding_window": [_count], "summarize": [_count]}
     for stage in stages[frame.strategy]:
         view = _least(stage, view, newest, fits)
-    return view
+    # Evidence stays whole until there is so much of it that nothing else would have room.
+    return _least(_headline, view, newest, fits) if history.size(view) >= trigger else view
 
 
 def _least(stage: Callable[[View, int], View], view: View, newest: int, fits: Callable[[View], bool]) -> View:
@@ -61,3 +62,7 @@ def _collapse(view: View, reach: int) -> View:
 
 def _count(view: View, reach: int) -> View:
     return _collapse(view, reach)._replace(counted=max(view.counted, reach))
+
+
+def _headline(view: View, reach: int) -> View:
+    return view._replace(headlined=max(view.headlined, reach))

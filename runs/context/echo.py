@@ -11,6 +11,8 @@ from studio.core.fields import json_text, json_with_numbers
 # A message's role and delimiters; and for a call, those of the message that answers it too.
 MESSAGE_TOKENS = 6
 CALL_TOKENS = 30
+# Kept however small the bound, so that a model which makes several calls learns that the others were not run.
+FEWEST_CALLS = 3
 
 
 def reply_tokens(message: Message, tokenizer: Tokenizer) -> tuple[int, int]:
@@ -33,7 +35,7 @@ def bounded_reply(message: Message, bound: int, tokenizer: Tokenizer) -> Message
     for call in message["tool_calls"]:
         function = {"name": call["function"]["name"][:64], "arguments": "{}"}
         spare = room - _call_tokens(call | {"function": function}, tokenizer)
-        if calls and spare < 0:
+        if len(calls) >= FEWEST_CALLS and spare < 0:
             break
         if not calls:
             function["arguments"] = _shorter_json(call["function"]["arguments"], spare, tokenizer, otherwise="{}")

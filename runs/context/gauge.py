@@ -14,6 +14,8 @@ HIGHEST_RATIO = 4.0
 # Text that the provider has not counted yet may be denser than the rest: many tokenizers split every digit.
 UNSEEN_MARGIN = 0.5
 EXACT_MARGIN = 1.1
+# With the model's own tokenizer only the framing of messages can differ, and a larger figure is not believed.
+HIGHEST_EXACT_RATIO = 1.5
 
 
 class Gauge(NamedTuple):
@@ -34,6 +36,12 @@ class Gauge(NamedTuple):
         exact = history.frame.tokenizer.exact
         unseen = sum(sum(entry.sizes) - entry.sizes.opaque for entry in history.entries[self.entries :][-1:])
         return math.floor(tokens / self.ratio(exact) - (0 if exact else unseen * UNSEEN_MARGIN))
+
+    def trigger(self, history: History) -> int:
+        """Compacting early is harmless, so here a provider's count is heeded even where we have its tokenizer."""
+        frame = history.frame
+        framing = min(self.ratio(exact=False), HIGHEST_EXACT_RATIO) if frame.tokenizer.exact and self.counted else 1
+        return math.floor(self.room(history, frame.trigger) / framing)
 
     def most_input(self, history: History, view: View, framing: int) -> int:
         """No provider bills more input than this for the prompt."""

@@ -48,6 +48,7 @@ class View(NamedTuple):
     opaque_from: int = 0  # Older replies lose their thinking blocks, whose prefix has changed.
     summarized: int = 0  # A model's summary covers these.
     summary_step: int = 0
+    headlined: int = 0  # Evidence keeps only its verdict and counts.
 
 
 class Frame(Frozen):

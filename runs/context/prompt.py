@@ -8,7 +8,7 @@ from runs.context.history import Entry, Frame, View
 from runs.context.results import as_data
 from runs.llm.types import Message, without_opaque
 
-NOT_RUN = "Not run: one action a turn."
+NOT_RUN = "This was not run: one action a turn."
 ELIDED_TOKENS = 22
 SUMMARY_INSTRUCTIONS = (
     "Summarize these steps of an agent so that it can carry on without them. Keep figures, ids, findings and what "
@@ -94,8 +94,11 @@ class History:
                 yield f"{entry.iteration}. {_outcome(entry)}"
         if summary := self.summaries.get(view.summary_step):
             yield f"Your summary of them:\n{as_data(summary)}"
-        for entry in self.entries[: view.collapsed]:
-            yield from filter(None, [entry.result if entry.is_evidence else "", entry.note])
+        for index, entry in enumerate(self.entries[: view.collapsed]):
+            if entry.is_evidence:
+                yield _headline(entry) if index < view.headlined else entry.result
+            if entry.note:
+                yield entry.note
 
 
 def _is_elided(entry: Entry, index: int, view: View) -> bool:
@@ -104,6 +107,11 @@ def _is_elided(entry: Entry, index: int, view: View) -> bool:
 
 def _pointer(entry: Entry) -> str:
     return f"[{'ok' if entry.success else 'failed'}; compacted: __read_result__ iteration={entry.iteration}]"
+
+
+def _headline(entry: Entry) -> str:
+    """Evidence opens with its verdict and counts, on the line after the mark for data."""
+    return f"{entry.result.splitlines()[1]} {_pointer(entry)}"
 
 
 def _outcome(entry: Entry) -> str:

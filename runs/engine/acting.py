@@ -130,6 +130,7 @@ def _outcome_of_child(work: Work, step: Step) -> Outcome:
     child = Run.objects.defer("plan").get(parent=work.run, parent_step=step.number)
     if child.is_live:
         work.wait_for_children()
+    work.run.active_ms += child.active_ms
     if child.status != Status.COMPLETED:
         return Outcome({"status": child.status, "stop_reason": child.stop_reason}, success=False)
     result = {"status": child.status, "answer": child.answer, "confidence": child.confidence, "outputs": child.outputs}

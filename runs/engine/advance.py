@@ -6,6 +6,7 @@ from runs.engine.endings import end
 from runs.engine.judging import judge
 from runs.engine.work import Stop, Wait, Work
 from runs.engine.workflow import run_workflow
+from runs.llm.client import warm_up
 from runs.models import Run, Status
 from studio.core.jobs.lease import Lease
 
@@ -14,6 +15,8 @@ def advance_run(run: Run, lease: Lease) -> datetime | None:
     """Works on the run until it waits or ends."""
     if not run.is_live:
         return None
+    if run.plan["kind"] == "agent":
+        warm_up()  # Before the clock starts: a process's first run must not lose seconds of its timeout to imports.
     work = Work(run, lease)
     if run.status == Status.QUEUED:
         work.commit(object, progress=False, status=Status.RUNNING)

@@ -105,7 +105,8 @@ def _bounds(plan: Plan, room: int, allocation: Allocation) -> tuple[int, int]:
     turns = min(plan.agent.max_iterations, 10 if plan.agent.context_window_strategy == "full" else 4)
     turn = room // turns - TURN_OVERHEAD
     echo = min(max(turn * 3 // 10, SMALLEST_ECHO), LARGEST_BOUND)
-    return max(min(turn - echo, allocation.allocation.tool_outputs, LARGEST_BOUND), SMALLEST_RESULT), echo
+    largest = min(allocation.allocation.tool_outputs, LARGEST_BOUND) - TURN_OVERHEAD
+    return max(min(turn - echo, largest), SMALLEST_RESULT), echo
 
 
 def _objective(plan: Plan, room: int) -> str:

@@ -34,7 +34,7 @@ def ask_for_turn(work: Work, history: History) -> Step:
 
 def fitting_view(work: Work, history: History) -> View:
     frame, gauge = history.frame, Gauge(*work.state.get("gauge", ()))
-    trigger, limit = gauge.room(history, frame.trigger), gauge.room(history, frame.limit)
+    trigger, limit = gauge.trigger(history), gauge.room(history, frame.limit)
     if refused := work.state.get("refused_size"):
         trigger, limit = min(trigger, refused * 3 // 4), min(limit, refused - 1)
     view = next_view(history, View(*work.state.get("view", ())), trigger)
@@ -47,9 +47,8 @@ def fitting_view(work: Work, history: History) -> View:
     size = history.size(view)
     if size > limit:
         advice = "Choose a history strategy that compacts." if frame.strategy == "full" and history.entries else ""
-        reason = (
-            f"The prompt needs about {size:,} tokens, and only {max(limit, 0):,} fit in the model's window. {advice}"
-        )
+        holder = "max_context_tokens" if frame.limit == work.plan.agent.max_context_tokens else "the model's window"
+        reason = f"The prompt needs about {size:,} tokens, and only {max(limit, 0):,} fit in {holder}. {advice}"
         raise Stop(Status.CONTEXT_OVERFLOW, reason.strip())
     return view
 

@@ -10,6 +10,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from runs.actions.base import Outcome
+from runs.context.echo import reply_tokens
 from runs.context.history import Entry, Frame, Sizes, View
 from runs.context.prompt import History
 from runs.context.results import as_data, bounded, render
@@ -76,7 +77,7 @@ def finished_fields(step: Step, outcome: Outcome, frame: Frame | None) -> dict[s
     else:
         fields["observation"] = whole
     if frame:
-        shown = storable(bounded(outcome.result, whole, step.iteration, frame.result_bound, frame.tokenizer))
+        shown = storable(bounded(outcome.result, whole, step.iteration, _result_bound(step, frame), frame.tokenizer))
         fields |= {
             "shown": "" if shown == fields.get("observation") else shown,
             "is_data": outcome.is_data,
@@ -86,6 +87,14 @@ def finished_fields(step: Step, outcome: Outcome, frame: Frame | None) -> dict[s
             "fingerprint": "" if outcome.by_person else _fingerprint(step, outcome, whole),
         }
     return fields
+
+
+def _result_bound(step: Step, frame: Frame) -> int:
+    """A reply of several calls may pass its own bound, and then its result makes the room."""
+    if not step.reply or len(step.reply.get("tool_calls", [])) < 2:
+        return frame.result_bound
+    excess = max(reply_tokens(step.reply, frame.tokenizer)[0] - frame.echo_bound, 0)
+    return max(frame.result_bound - excess, frame.result_bound * 3 // 5)
 
 
 def _fingerprint(step: Step, outcome: Outcome, result: str) -> str:

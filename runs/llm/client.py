@@ -1,6 +1,7 @@
 """One call to a model: one request, and a reply or a ProviderError."""
 
 from contextlib import suppress
+from functools import cache
 
 from runs.llm.arguments import call_arguments
 from runs.llm.credentials import withheld_secrets
@@ -31,6 +32,7 @@ def complete(endpoint: Endpoint, request: Request) -> Reply:
             raise explain(error, exchange, endpoint.api_key) from None
 
 
+@cache
 def warm_up() -> None:
     """Pays for litellm's imports before the first call needs them, including those it leaves until a call."""
     request = Request([{"role": "user", "content": "Hello."}], None, None, max_tokens=1, timeout_seconds=1)

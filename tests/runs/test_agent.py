@@ -72,7 +72,7 @@ def test_only_the_first_of_several_calls_runs(lab):
     twice = call("log_finding", rows=[ROW]).using(more_calls=(call("log_finding", rows=[ROW]),))
     lab.run(twice, complete(), tools=tools("log_finding"))
     assert len(lab.rows()) == 1
-    assert "Not run" in lab.model.requests[1]["messages"][-1]["content"]
+    assert "not run" in lab.model.requests[1]["messages"][-1]["content"]
 
 
 def test_a_document_goes_to_a_table_without_passing_through_the_prompt(lab):
@@ -216,3 +216,19 @@ def test_a_result_is_kept_when_the_run_gives_up_its_thread(lab, monkeypatch):
     monkeypatch.setattr(Work, "yield_if_due", yield_once)
     run = lab.run(call("__log_progress__", message="Half way"))
     assert [(step["success"], step["observation"]) for step in lab.trace(run)] == [(True, "Logged.")]
+
+
+def test_a_continuation_is_not_told_to_skip_what_a_trial_never_wrote(lab):
+    lab.findings()
+    trial = lab.run(call("log_finding", rows=[ROW]), complete(), tools=tools("log_finding"), trial=True)
+    lab.run(complete(), previous_run_id=trial["id"])
+    assert "Writes already made" not in lab.sent()
+
+
+def test_an_account_of_many_writes_stays_within_its_segment(lab):
+    lab.findings()
+    writes = [call("log_finding", rows=[ROW | {"ref": f"REF{n}"}]) for n in range(10)]
+    first = lab.run(*writes, tools=tools("log_finding"))
+    second = lab.run(complete(), previous_run_id=first["id"], context={"segments": {"memory": 290}})
+    assert all(told in lab.sent() for told in ("1 row in findings x10", "REF9", "10. log_finding ok"))
+    assert lab.owner.get(f"/runs/{second['id']}/calls")["items"][0]["segments"]["memory"] <= 290

@@ -122,3 +122,11 @@ def test_tokens_do_not_grow_with_matched_rows(lab):
         lab.run(steps=steps(sources(lab, BANK + matched, LEDGER + matched)))
     sizes = [input_tokens(request) for request in lab.model.requests]
     assert sum(sizes[2:]) <= sum(sizes[:2]) + 20
+
+
+def test_more_evidence_than_a_prompt_holds_shrinks_to_its_headlines(lab):
+    held = sources(lab, BANK + "".join(f"X{n},{n}.50\n" for n in range(60)))
+    more = [call("matcher", sources=held, passes=PASSES * (2 + n % 3)) for n in range(5)]
+    run = matching(lab, held, *more, complete(), context_window_strategy="token_aware", max_context_tokens=3000)
+    assert run["status"] == "completed"
+    assert all(f"Match {n}: verdict exceptions" in lab.sent() for n in range(1, 7))

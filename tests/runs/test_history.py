@@ -149,3 +149,22 @@ def test_long_thinking_gives_way_before_a_run_under_full_overflows(lab, reader):
     run = reader(9, complete(), using=lambda n: {"thinking": "Let me think. " * 300})
     assert run["status"] == "completed"
     assert "R00000" in lab.sent()
+
+
+def test_the_smallest_window_still_answers_calls_that_were_not_run(lab, reader):
+    lab.connect("openai/gpt-4")
+    others = (call("__log_progress__", message="Next."),) * 2
+    assert reader(9, complete(), using=lambda n: {"more_calls": others})["status"] == "completed"
+    assert lab.sent().count("not run") == 18
+
+
+def test_compaction_heeds_a_provider_that_counts_more_than_its_tokenizer(lab):
+    counts = []
+
+    def answer(request):
+        counts.append(input_tokens(request) * 7 // 5)
+        return call("__log_progress__", message=f"{len(counts)} " * 50).using(usage=(counts[-1], 10))
+
+    lab.model.respond_with(answer)
+    lab.run(**COMPACT | {"max_iterations": 25})
+    assert 2500 < max(counts) <= 4000

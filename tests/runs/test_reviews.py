@@ -78,3 +78,12 @@ def test_cancelling_a_paused_run_withdraws_its_review(lab, guarded):
     assert lab.reviewer.post(f"/runs/{run['id']}/cancel")["status"] == "cancelled"
     lab.reviewer.post(f"/reviews/{review['id']}/answer", {"decision": "approve"}, 409)
     assert (lab.settle(run["id"])["status"], lab.reviews(run), lab.rows()) == ("cancelled", [], [])
+
+
+def test_a_continuation_is_told_what_was_written_as_it_was_approved(lab):
+    lab.findings(requires_approval=True)
+    write = call("log_finding", rows=[{"ref": "INV-7", "amount": "555.55"}])
+    first = lab.run(write, tools=tools("log_finding"), max_iterations=1)
+    lab.decide(first, "approve", arguments={"rows": [{"ref": "INV-7", "amount": "50.25"}]})
+    lab.run(complete(), previous_run_id=first["id"])
+    assert [text in lab.sent() for text in ("INV-7", "50.25", "555.55")] == [True, True, False]

@@ -98,3 +98,21 @@ def test_a_published_case_is_a_tool_with_a_depth_limit(lab):
     lab.model.respond_with(lambda request: call("ask_inner") if len(request["messages"]) == 2 else complete())
     run = lab.run(case="inner")
     assert (run["status"], Run.objects.filter(root_id=run["id"]).count()) == ("completed", 4)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        {"type": "form", "question": "Why?", "fields": [{"name": "text"}]},
+        {"type": "agent", "objective": "Rate it.", "answer_fields": [{"name": "confidence"}]},
+    ],
+)
+def test_a_field_cannot_take_the_name_of_one_of_its_steps_outputs(lab, step):
+    assert "another name" in str(lab.owner.post("/runs", {"steps": [step | {"name": "s"}]}, 422))
+
+
+def test_the_time_that_a_called_case_works_counts_for_its_caller(lab):
+    lab.publish("slow", {"objective": "Take your time."})
+    lab.owner.post("/actions", {"name": "slow", "kind": "case", "case": "slow"})
+    run = lab.run(call("slow"), complete().using(delay=0.6), complete(), tools=tools("slow"), timeout_ms=600)
+    assert run["status"] == "timeout"

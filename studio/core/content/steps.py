@@ -15,6 +15,13 @@ Reference = Annotated[str, Field(pattern=f"^{REFERENCE}$", max_length=300)]
 ExceptionsOf = Annotated[str, Field(pattern=r"^@[A-Za-z][A-Za-z0-9_]*\.exceptions$")]
 
 
+def _not_among(values: Values, taken: tuple[str, ...]) -> Values:
+    for value in values:
+        if value.name in taken:
+            raise ValueError(f"Choose another name than “{value.name}”: the step already has an output of that name.")
+    return values
+
+
 class Condition(Strict):
     value: Reference = Field(title="Value", description="Such as @three_way.exception_count.")
     operator: Literal["eq", "ne", "gt", "gte", "lt", "lte", "contains", "empty", "not_empty"] = Field("eq", title="Is")
@@ -53,6 +60,11 @@ class AgentStep(Agent, RepeatableStep):
     over: ExceptionsOf | None = Field(None, title="Judge the exceptions of", description="Such as @match.exceptions.")
     batch_size: int = Field(50, ge=1, le=200, title="Most exceptions in one prompt")
 
+    @field_validator("answer_fields")
+    @classmethod
+    def _names_are_free(cls, fields: Values) -> Values:
+        return _not_among(fields, ("confidence", "partial_output", "skipped"))
+
     @model_validator(mode="after")
     def _repeats_one_way(self) -> Self:
         if self.over and self.for_each:
@@ -77,6 +89,11 @@ class FormStep(Rejectable, RepeatableStep):
     type: Literal["form"]
     question: Prose = Field(title="What the reviewer is asked")
     fields: Values = Field(min_length=1, title="Fields")
+
+    @field_validator("fields")
+    @classmethod
+    def _names_are_free(cls, fields: Values) -> Values:
+        return _not_among(fields, ("approved", "by", "text", "skipped"))
 
 
 class CarryForward(Strict):

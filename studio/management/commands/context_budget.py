@@ -7,6 +7,7 @@ from studio.admin.context_budget import context_budget
 from studio.core.content.limits import ContextSettings
 from studio.core.errors import sentence
 from studio.core.orgs.models import Org
+from studio.ops import startup
 
 
 class Command(BaseCommand):
@@ -23,6 +24,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, model: str, tokens: int, org: str | None, **options: Any) -> None:
         if not 0 <= tokens <= 10**12:
             raise CommandError("--tokens must be between 0 and 1,000,000,000,000.")
+        if org:
+            startup.migrate()
         try:
             chosen = ContextSettings(
                 output_reserve=options["context_output_reserve"], threshold=options["context_threshold"]
