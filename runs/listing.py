@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime, time
 from itertools import islice
-from typing import Annotated
+from typing import Annotated, Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -49,11 +49,16 @@ def find_runs(org: Org, wanted: RunFilter) -> QuerySet[Run]:
     return runs.filter(org=org, parent=None)
 
 
-def make_findable(run: Run) -> None:
-    given = " ".join(text[:500] for text in islice(texts_in(run.plan["values"]["input"]), MOST_WORDS_KEPT))
-    ids = list(find_ids(given))
-    names = run.org.documents.filter(pk__in=ids).values_list("name", flat=True) if ids else []
-    words = words_in(" ".join([run.title, *names, given]))[:MOST_WORDS_KEPT]
+def given_texts(org: Org, inputs: dict[str, Any]) -> dict[str, str]:
+    """The first texts among the inputs, each with how people know it: a document by its name."""
+    texts = [text[:500] for text in islice(texts_in(inputs), MOST_WORDS_KEPT)]
+    ids = list(find_ids(" ".join(texts)))
+    names = dict(org.documents.filter(pk__in=ids).values_list("pk", "name")) if ids else {}
+    return {text: names.get(text.removeprefix("doc:"), text) for text in texts if text}
+
+
+def make_findable(run: Run, given: dict[str, str]) -> None:
+    words = words_in(" ".join([run.title, *given.values(), *given]))[:MOST_WORDS_KEPT]
     RunWord.objects.bulk_create(RunWord(org_id=run.org_id, run=run, word=word) for word in words)
 
 

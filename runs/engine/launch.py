@@ -12,7 +12,7 @@ from runs.engine.account import account_of
 from runs.engine.plan import PLAIN, TrialMode
 from runs.engine.planning import check_caps, plan_run
 from runs.engine.tree import new_run
-from runs.listing import make_findable
+from runs.listing import given_texts, make_findable
 from runs.models import Run
 from studio.core.cases.models import Case
 from studio.core.content.schema import AgentContent, Content, dump_content, parse_content
@@ -51,12 +51,14 @@ def launch(
     plan = plan_run(
         org, content, inputs or {}, case=case, account=account_of(previous) if previous else None, mode=mode
     )
+    given = given_texts(org, plan.values["input"])
     try:
         with transaction.atomic():
             run = new_run(
                 plan,
                 org_id=org.pk,
                 title=case.name if case else _title(content),
+                given=" · ".join(given.values())[:200],
                 case=case,
                 revision=revision,
                 launched_by=user,
@@ -65,7 +67,7 @@ def launch(
                 idempotency_key=idempotency_key,
                 request_digest=digest if idempotency_key else "",
             )
-            make_findable(run)
+            make_findable(run, given)
             return run
     except IntegrityError:
         if earlier := _launched_before(org, idempotency_key, digest):

@@ -38,6 +38,8 @@ class Run(Job):
     id = models.CharField(primary_key=True, max_length=20)
     org = models.ForeignKey(Org, models.CASCADE, related_name="runs", db_index=False)
     title = models.CharField(max_length=200)
+    # Its inputs in a few words, which tell it from the case's other runs in a list.
+    given = models.CharField(max_length=200, default="")
     case = models.ForeignKey(Case, models.PROTECT, null=True, related_name="runs")
     revision = models.ForeignKey(Revision, models.PROTECT, null=True, related_name="+")
     launched_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")

@@ -20,7 +20,7 @@ def _sentences(rules: MatchRules) -> Iterator[str]:
         yield f"{derived.name} is worked out{_among(derived.sources)}: {derived.operation} {' and '.join(derived.of)}."
     for rule in rules.exclude:
         test = f"{rule.field} {rule.when.replace('_', ' ')} {rule.value}".strip()
-        yield f"Rows are set aside{_among(rule.sources)} when {test}: {rule.reason}"
+        yield f"Rows are excluded{_among(rule.sources)} when {test}: {rule.reason}"
     for number, each in enumerate(rules.passes, 1):
         yield f"Pass {number}: {'; '.join(_clauses(each))}."
 

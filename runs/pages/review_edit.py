@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse
 from documents.models import Document
 from runs.models import Review
 from runs.pages.review import address_tail, decided, review_of, show, too_late
-from runs.pages.review_forms import NoteForm, proposal_of, self_approval_of, shown_changes
+from runs.pages.review_forms import NoteForm, approval_label, proposal_of, self_approval_of, shown_changes
 from runs.reviews.deciding import effect_with, require_decider
 from runs.reviews.edits import Draft, values_in
 from studio.core.fields import json_with_numbers
@@ -73,7 +73,12 @@ def _confirmation(request: PageRequest, review: Review, draft: Draft, note: Note
     arguments = draft.whole()
     effect = effect_with(review, arguments)
     context = _context(request, review, draft) | shown_changes(review.arguments, arguments)
-    context |= {"form": note, "effect": effect.summary, "proposal": proposal_of(review, arguments, effect.preview)}
+    context |= {
+        "form": note,
+        "effect": effect.summary,
+        "approve": approval_label(review, effect.summary),
+        "proposal": proposal_of(review, arguments, effect.preview),
+    }
     return render_form(request, "inbox/confirm.html", context)
 
 

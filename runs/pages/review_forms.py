@@ -17,11 +17,13 @@ from runs.reviews.deciding import LONGEST_TEXT, is_self_approval, may_decide, re
 from runs.reviews.edits import Change, changes
 from runs.reviews.queue import reviewers_of
 from studio.core.orgs.models import Member
+from studio.core.pages.formats import words
 from studio.core.pages.forms import Form
 from studio.core.pages.schema_forms import SchemaForm
 
 Kind = Review.Kind
 STEPS_SHOWN, MOST_CHANGES, MOST_DOCUMENTS = 3, 200, 300
+OUTSIDE_KINDS = ("http", "mcp")
 TEXT_LABELS: dict[str, str] = {Kind.QUESTION: "Your answer", Kind.ESCALATION: "New instructions"}
 IF_OVERDUE = {"flag": "it is flagged, and keeps waiting", "reject": "it is rejected", "cancel": "the run is cancelled"}
 
@@ -88,6 +90,7 @@ def review_details(member: Member, review: Review) -> dict[str, Any]:
         "review": review,
         "run": run,
         "proposal": proposal_of(review, review.arguments or _sent(review), review.preview),
+        "purpose": purpose_of(review),
         "matches": [shown_match(match) for match in matches.defer("sources", "files").reverse()[:3]],
         "lines": lines_of(run, max(number - STEPS_SHOWN, 1), number - 1),
         "inputs": inputs_of(run),
@@ -107,6 +110,22 @@ def proposal_of(review: Review, arguments: dict[str, Any], preview: list[dict[st
     if preview and not layout.grids:
         layout.grids.append(grid_of("The first rows", preview))
     return layout
+
+
+def purpose_of(review: Review) -> str:
+    """What its owner says that an outside tool is for. An address alone tells a reviewer little."""
+    spec = _tool_of(review)
+    return str(spec["description"]) if spec.get("kind") in OUTSIDE_KINDS else ""
+
+
+def approval_label(review: Review, effect: str) -> str:
+    spec = _tool_of(review)
+    return f"Approve: {words(spec['name'])}" if spec.get("kind") in OUTSIDE_KINDS else effect
+
+
+def _tool_of(review: Review) -> dict[str, Any]:
+    name = getattr(workflow_step_of(review), "action", review.step.action)
+    return dict(review.run.plan["actions"].get(name, {}))
 
 
 def shown_changes(before: Any, after: Any) -> dict[str, Any]:
@@ -129,7 +148,7 @@ def _offers(member: Member, review: Review) -> dict[str, Any]:
     self_approval, step = self_approval_of(member, review), workflow_step_of(review)
     choices = list(CHOICES[review.kind])
     if review.kind == Kind.APPROVAL and review.effect:
-        choices[0] = choices[0]._replace(label=review.effect)
+        choices[0] = choices[0]._replace(label=approval_label(review, review.effect))
     if review.kind in (Kind.APPROVAL, Kind.QUESTION) and resumable(review.run).filter(pk=review.pk).exists():
         choices.append(Choice("resume", "Resume with these instructions", "ghost"))
     return {

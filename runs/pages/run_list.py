@@ -11,7 +11,8 @@ from studio.core.orgs.models import Org
 from studio.core.pages.forms import Form, render_form
 from studio.core.pages.pagination import paginate
 
-LISTED = ("org", "title", "status", "stop_reason", "trial", "created", "iterations", "active_ms", "charged_nano")
+LISTED = ("org", "title", "given", "status", "stop_reason", "trial", "created")
+FIGURES = ("iterations", "active_ms", "charged_nano")
 DAY = forms.DateInput({"type": "date"})
 
 
@@ -51,7 +52,8 @@ def run_list(request: PageRequest) -> HttpResponse:
     form.is_valid()
     asked = {name: value for name, value in form.cleaned_data.items() if value}
     wanted = RunFilter(**asked)
-    runs = find_runs(org, wanted).select_related("launched_by").only(*LISTED, "launched_by__name", "launched_by__email")
+    runs = find_runs(org, wanted).select_related("launched_by")
+    runs = runs.only(*LISTED, *FIGURES, "launched_by__name", "launched_by__email")
     context = {
         "form": form,
         "page": paginate(request, runs.none() if form.errors else runs),

@@ -9,10 +9,12 @@ from django.shortcuts import get_object_or_404, render
 from runs.context.history import View
 from runs.engine.transcript import messages_of, schemas_of
 from runs.llm.types import Message
+from runs.models import Match
 from runs.pages.chart import segments_of
+from runs.pages.evidence import shown_match
 from runs.pages.run import run_of
 from runs.pages.trace import lines_of
-from runs.pages.values import lay_out
+from runs.pages.values import lay_out, with_document_names
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.pagination import paginate
 
@@ -40,11 +42,14 @@ def step_page(request: PageRequest, run_id: str, number: int) -> HttpResponse:
     step = get_object_or_404(run.steps, number=number)
     whole = step.whole_observation()
     starts = paginate(request, range(0, len(whole), RESULT_PART), 1, total=-(-len(whole) // RESULT_PART))
+    match_name = step.action if step.kind == step.Kind.WORKFLOW else str(step.iteration)
+    match = Match.objects.filter(run=run, name=match_name).defer("sources", "files").first()
     context = {
         "run": run,
         "step": step,
         "line": lines_of(run, number, number)[0],
-        "arguments": lay_out(step.action_input, None),
+        "arguments": with_document_names(lay_out(step.action_input, None), run.org_id),
+        "match": match and shown_match(match),
         "result": "".join(whole[start : start + RESULT_PART] for start in starts),
         "length": len(whole),
         "page": starts,

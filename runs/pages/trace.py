@@ -10,12 +10,15 @@ from django.db.models.functions import Left
 from runs.actions.builtin import COMPLETE, PAUSE
 from runs.models import Call, Phase, Review, Run, Step
 from runs.pages.values import Layout, lay_out, text_of, with_document_names
+from studio.core.pages import formats
 
 PREVIEW = 1200
 CHILDREN_LISTED = 3
 TITLES = {
     COMPLETE: "Gave its answer",
     PAUSE: "Asked a person",
+    "read_document": "Read a document",
+    "matcher": "Matched by rules",
     "__store_memory__": "Stored a note",
     "__retrieve_memory__": "Read its notes",
     "__read_result__": "Read more of a result",
@@ -42,7 +45,9 @@ class Line:
     @property
     def title(self) -> str:
         action = self.step.action
-        return action if self.step.kind == Step.Kind.WORKFLOW else TITLES.get(action, action)
+        return (
+            formats.words(action) if self.step.kind == Step.Kind.WORKFLOW else TITLES.get(action, formats.words(action))
+        )
 
     @property
     def look(self) -> tuple[str, str]:
@@ -116,7 +121,7 @@ def _output(run: Run, step: Step) -> Layout | None:
     if output is None:
         return None
     # A match's figures are with the run's evidence.
-    headline = ("verdict", "matched_groups", "exception_count")
-    if all(name in output for name in (*headline, "passes")):
-        return lay_out({name: output[name] for name in headline})
+    if all(name in output for name in ("matched_groups", "exception_count", "passes")):
+        counts = {"matched_groups": output["matched_groups"], "exceptions": output["exception_count"]}
+        return lay_out({name: formats.number(count) for name, count in counts.items()})
     return lay_out({name: value for name, value in output.items() if value not in (None, "")}, 5)

@@ -72,9 +72,10 @@ def lay_out(values: dict[str, Any], most_rows: int | None = 10) -> Layout:
 
 def with_document_names(layout: Layout, org_id: int) -> Layout:
     ids = [fact.document for fact in layout.facts if fact.document]
-    names = dict(Document.objects.filter(org=org_id, pk__in=ids).values_list("pk", "name"))
+    found = Document.objects.filter(org=org_id, pk__in=ids).values_list("pk", "name", "version")
+    names = {pk: f"{name}, version {version}" if version > 1 else name for pk, name, version in found}
     for fact in layout.facts:
-        fact.text = f"{names[fact.document]} ({fact.text})" if fact.document in names else fact.text
+        fact.text = names.get(fact.document or "", fact.text)
     return layout
 
 

@@ -12,7 +12,7 @@ from studio.core.budgeter.limits import model_limits
 from studio.core.budgeter.prices import model_prices
 from studio.core.content.options import ConnectionOptions, ReasoningEffort
 from studio.core.orgs.models import Connection
-from studio.core.pages.forms import Form
+from studio.core.pages.forms import Form, api_name
 
 PRICES = ("input_cost_per_million", "output_cost_per_million")
 
@@ -24,7 +24,7 @@ def _tokens(label: str, help_text: str) -> forms.IntegerField:
 def _price(label: str, name: str) -> forms.DecimalField:
     return forms.DecimalField(
         label=label,
-        help_text=f"In US dollars. ({name})",
+        help_text=api_name("In US dollars.", name),
         required=False,
         widget=forms.TextInput({"inputmode": "decimal"}),
         error_messages={"invalid": "Enter a number such as 0.15, without a currency sign."},
@@ -41,8 +41,11 @@ class ConnectionForm(Form):
     )
     api_base = forms.CharField(
         label="Address",
-        help_text="Leave empty for the provider's own. For example http://localhost:11434 for Ollama, or "
-        "http://localhost:8080/v1 for llama.cpp. (api_base)",
+        help_text=api_name(
+            "Leave empty for the provider's own. For example http://localhost:11434 for Ollama, or "
+            "http://localhost:8080/v1 for llama.cpp.",
+            "api_base",
+        ),
         required=False,
         widget=forms.URLInput({"autocomplete": "off"}),
     )
@@ -56,23 +59,27 @@ class ConnectionForm(Form):
     forget_key = forms.BooleanField(label="Remove the stored key", required=False)
     default = forms.BooleanField(label="Use for cases that name no connection", required=False)
 
-    context_window = _tokens("Context window", "The most tokens that the model holds at once. (context_window)")
+    context_window = _tokens(
+        "Context window", api_name("The most tokens that the model holds at once.", "context_window")
+    )
     free = forms.BooleanField(label="Free: this model runs on our own machines", required=False)
     input_cost_per_million = _price("Price of a million tokens sent", "input_cost_per_million")
     output_cost_per_million = _price("Price of a million tokens received", "output_cost_per_million")
     action_format = forms.ChoiceField(
         label="Action format",
-        help_text="Small models often cannot call tools, but can reply in JSON. (action_format)",
+        help_text=api_name("Small models often cannot call tools, but can reply in JSON.", "action_format"),
         choices=Connection._meta.get_field("action_format").choices or (),
         required=False,
     )
 
     max_concurrent_calls = forms.IntegerField(
         label="Most calls at once",
-        help_text="Further runs wait their turn. Empty means no limit. (max_concurrent_calls)",
+        help_text=api_name("Further runs wait their turn. Empty means no limit.", "max_concurrent_calls"),
         required=False,
     )
-    output_reserve = _tokens("Room kept for the reply", "In tokens; at most half the window. (output_reserve)")
+    output_reserve = _tokens(
+        "Room kept for the reply", api_name("In tokens; at most half the window.", "output_reserve")
+    )
     reasoning_effort = forms.ChoiceField(
         label="Reasoning effort",
         help_text="For models that think before they answer.",

@@ -16,7 +16,7 @@ from studio.core.orgs.models import Member
 from studio.core.pages.tags import gauge
 
 SHOWN = 6
-LISTED = ["title", "status", "stop_reason", "created", "charged_nano", "trial"]
+LISTED = ["title", "given", "status", "stop_reason", "created", "charged_nano", "trial"]
 # Counting stops here, so that the page costs the same in a large organization.
 COUNTED = 500
 STOPPED_SHORT = [status for status in Status if status not in (*LIVE, Status.COMPLETED, Status.CANCELLED)]

@@ -65,6 +65,10 @@ def run_sample(member: Member, slug: str, period: int = 1) -> Run:
         before, this = entry.periods[period - 2 : period]
         raise ValidationError(f"Run {before} and sign it off first: {this} starts from what it leaves open.")
     inputs = {name: _as_input(member, given) for name, given in samples[period - 1].inputs.items()}
+    # So that the editor can list their columns and show a match rate.
+    files = {name: inputs[name] for name, given in samples[period - 1].inputs.items() if isinstance(given, SampleFile)}
+    if not case.samples:
+        Case.objects.filter(pk=case.pk).update(samples=files)
     return launch(member.org, None, inputs, case=case, user=member.user)
 
 

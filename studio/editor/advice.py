@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from django.shortcuts import get_object_or_404
 from pydantic import BaseModel
 
 from documents.references import find_ids, find_references
+from runs.actions.defining import DEFINITIONS, define, definition_of
 from runs.engine.briefing import allocation_of
 from runs.engine.plan import Plan
 from studio.core.content.references import references_in
 from studio.core.content.schema import AgentContent
-from studio.core.orgs.models import Org
+from studio.core.orgs.models import Member, Org
 from studio.editor import steps
 from studio.editor.drafts import Draft, changed, input_names, object_at, objects_at, text_at
 from studio.editor.pickers import Pickers
@@ -19,6 +21,11 @@ from studio.editor.worst_case import WorstCase
 
 LARGE_DOCUMENT_TOKENS = 4000
 SAYS_WHAT_IT_RETURNS = re.compile(r"\b(return|give|answer|respond|yield|repl(y|ies)|result|output)", re.IGNORECASE)
+USUALLY_RETURNS = {
+    "http": "Returns the other system's answer, or only a status code if it sends none.",
+    "mcp": "Returns the server's answer.",
+    "case": "Returns that case's answer once it has finished.",
+}
 SEGMENTS = {"rules": "The organization's rules", "skills": "The skills", "tools_schema": "The tool descriptions"}
 
 
@@ -28,6 +35,7 @@ class Advice(BaseModel):
     fix: str = ""
     changes: dict[str, Any] = {}  # New values by dotted path.
     tool: str = ""  # The tool to change, where the remedy is not in the content.
+    addition: str = ""  # A sentence to offer for its description.
 
     def applied_to(self, draft: Draft) -> Draft:
         for path, value in self.changes.items():
@@ -83,9 +91,10 @@ def for_plan(plan: Plan, worst: WorstCase, holder: Draft, prefix: str) -> Iterat
             roomier = {f"context__segments__{name}": size} if size - allowed < shares.history else {}
             yield _advice(prefix, holder, name, text, f"Set aside {size:,}" if roomier else "", **roomier)
     for spec in plan.actions.values():
-        if spec.kind not in ("table_query", "table_write") and not SAYS_WHAT_IT_RETURNS.search(spec.description):
+        if spec.kind in USUALLY_RETURNS and not SAYS_WHAT_IT_RETURNS.search(spec.description):
             text = f"The description of {spec.name} does not say what it returns, so the model has to guess."
-            yield _advice(prefix, holder, f"returns.{spec.name}", text).model_copy(update={"tool": spec.name})
+            remedy = {"tool": spec.name, "addition": USUALLY_RETURNS[spec.kind]}
+            yield _advice(prefix, holder, f"returns.{spec.name}", text).model_copy(update=remedy)
     if worst.first_limit.steps == 0:
         yield _advice(
             prefix, holder, "first_call", f"Even its first call may not fit within {worst.first_limit.words}."
@@ -93,6 +102,18 @@ def for_plan(plan: Plan, worst: WorstCase, holder: Draft, prefix: str) -> Iterat
     if worst.prices is None:
         text = f"No price is known for {plan.connection.model}. While a cost cap applies, it cannot be launched."
         yield _advice(prefix, holder, "no_price", text)
+
+
+def say_what_it_returns(member: Member, name: str, addition: str) -> None:
+    action = get_object_or_404(member.org.actions, name=name)
+    spec, addition = Pickers(member.org).spec(name), addition.strip()
+    told = spec.description if spec else action.description
+    if not addition or addition in told:
+        return
+    sentence = addition if SAYS_WHAT_IT_RETURNS.search(addition) else f"Returns: {addition}"
+    # A tool without a description of its own borrows one, which must not be lost.
+    described = definition_of(action) | {"description": f"{action.description or told} {sentence}"}
+    define(member, DEFINITIONS[action.kind].model_validate(described), action)
 
 
 def for_steps(org: Org, draft: Draft) -> list[Advice]:

@@ -15,13 +15,12 @@ from studio.core.content.base import Strict
 from studio.core.content.limits import Dollars
 from studio.core.content.schema import dump_content, parse_content
 from studio.core.errors import Conflict, blamed_on, field_messages
-from studio.core.money import to_nano
 from studio.editor import lifecycle
 from studio.editor.drafts import as_stored
 from studio.editor.forecast import Forecast, forecast
 from studio.editor.lifecycle import CaseFile, Slug, Title, case_of, revision_of, shallow
 from studio.editor.match_rate import match_rate
-from studio.editor.publishing import create_case, publish, save_draft, save_merged
+from studio.editor.publishing import create_case, publish, save_draft, save_merged, set_case_cap
 from studio.editor.wording import differences
 
 router = Router(tags=["cases"])
@@ -43,7 +42,7 @@ class CaseChange(Strict):
     description: str | None = Field(None, max_length=2000)
     content: Draft | None = None
     base: Draft | None = Field(None, description="The content as you read it. Others' changes since then are kept")
-    monthly_cost_usd: Dollars | None = Field(None, description="Null removes the cap")
+    monthly_cost_usd: Dollars | None = Field(None, description="Only an admin may change it. Null removes the cap")
     archived: bool | None = None
     draft_version: Number | None = Field(None, description="Refuses the change if the draft is newer")
 
@@ -116,8 +115,9 @@ class MatchRate(Schema):
 @router.post("/cases", response={201: CaseOut}, auth=needs("edit"))
 def create(request: ApiRequest, body: NewCase) -> Status[Case]:
     """The content is a draft: it may lack fields until it is published."""
-    cap = _nano(body.monthly_cost_usd)
-    case = create_case(request.auth, body.slug, body.name, _draft(body.content), body.description, monthly_cap_nano=cap)
+    with transaction.atomic():
+        case = create_case(request.auth, body.slug, body.name, _draft(body.content), body.description)
+        set_case_cap(request.auth, case, body.monthly_cost_usd)
     return Status(201, case)
 
 
@@ -144,8 +144,6 @@ def change_case(request: ApiRequest, slug: str, body: CaseChange) -> Case:
     if body.slug not in (None, slug):
         raise ValidationError({"slug": "A slug cannot change. Duplicate the case instead."})
     fields = body.model_dump(include={"name", "description"}, exclude_none=True)
-    if "monthly_cost_usd" in body.model_fields_set:
-        fields["monthly_cap_nano"] = _nano(body.monthly_cost_usd)
     if body.content is not None and body.base is None:
         fields["draft"] = _draft(body.content)
     with transaction.atomic():
@@ -156,6 +154,8 @@ def change_case(request: ApiRequest, slug: str, body: CaseChange) -> Case:
             if clashes := save_merged(request.auth, case, {"content": body.base}, mine, {}):
                 places = ", ".join(".".join(map(str, clash.place)) for clash in clashes)
                 raise Conflict(f"Someone else has also changed {places}.")
+        if "monthly_cost_usd" in body.model_fields_set:
+            set_case_cap(request.auth, case, body.monthly_cost_usd)
         if body.archived is not None:
             lifecycle.set_archived(request.auth, case, body.archived)
     return case
@@ -226,10 +226,6 @@ def try_rules(request: ApiRequest, body: MatchTrial) -> dict[str, Any]:
     """Runs a match step's rules, and stores nothing."""
     with blamed_on("step"):
         return match_rate(request.auth.org, body.step, body.samples)
-
-
-def _nano(dollars: Decimal | None) -> int | None:
-    return None if dollars is None else to_nano(dollars)
 
 
 def _as_published(draft: dict[str, Any]) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import pydantic
 from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpResponse
@@ -15,6 +16,8 @@ from studio.core.errors import sentence
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.forms import errors_on, posted, render_form
 from studio.core.pages.schema_forms.values import without_blanks
+from studio.core.text import storable
+from studio.editor.advice import say_what_it_returns
 from studio.editor.drafts import changed, checked, input_names
 from studio.editor.forecast import AgentForecast, forecast
 from studio.editor.forms import ContentForm, MergingForm
@@ -25,7 +28,7 @@ from studio.editor.publishing import save_merged
 from studio.editor.wording import clash_in_words, lines_of
 
 PROPOSED = "These rules are a guess from the files. Make sure that they check every amount and date that matters."
-SEGMENT_NAMES = {"system_prompt": "Instructions", "tools_schema": "Tools", "memory": "Previous run"}
+SEGMENT_NAMES = {"system_prompt": "System prompt", "tools_schema": "Tool descriptions", "memory": "Previous run"}
 
 
 @requires("view")
@@ -111,10 +114,22 @@ def _propose_rules(case: Case, form: ContentForm) -> None:
 def forecast_panel(request: PageRequest, slug: str) -> HttpResponse:
     case = case_of(request.member, slug)
     form = ContentForm(case, request.POST)
+    refused = _describe_tool(request) if "_describe" in request.POST else None
     found = forecast(case.org, form.value, case)
-    context = {"forecast": found, "agents": [(agent, _bars(agent)) for agent in found.agents]}
+    context = {"case": case, "refused": refused, "forecast": found}
+    context |= {"agents": [(agent, _bars(agent)) for agent in found.agents]}
     drawing = {"outline": outline(form.value, form.open)} if "steps" in form.value else {}
     return render(request, "editor/forecast.html", context | drawing)
+
+
+def _describe_tool(request: PageRequest) -> dict[str, str] | None:
+    """Why it could not be done, if it could not."""
+    tool, typed = (storable(request.POST.get(name, "")) for name in ("_describe", "_returns"))
+    try:
+        say_what_it_returns(request.member, tool, typed)
+    except (ValidationError, pydantic.ValidationError) as error:
+        return {"tool": tool, "typed": typed, "reason": sentence(error)}
+    return None
 
 
 def _bars(agent: AgentForecast) -> dict[str, Any]:

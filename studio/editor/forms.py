@@ -9,7 +9,6 @@ from pydantic import Field
 
 from studio.core.cases.models import Case
 from studio.core.content.base import Strict
-from studio.core.content.limits import Dollars
 from studio.core.content.schema import AgentContent, Workflow
 from studio.core.pages.schema_forms import SchemaForm
 from studio.core.pages.schema_forms.form import read_state
@@ -45,12 +44,6 @@ class MergingForm(SchemaForm):
 class Settings(Strict):
     name: Title
     description: str = Field("", max_length=2000, description="What it is for. Whoever launches it sees this.")
-    monthly_cost_usd: Dollars | None = Field(
-        None,
-        title="Most this case may cost in a month",
-        description="In US dollars, over all its runs. It applies at once, without publishing.",
-        json_schema_extra={"x-placeholder": "No limit of its own"},
-    )
 
 
 class SettingsForm(MergingForm):

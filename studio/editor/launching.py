@@ -104,9 +104,10 @@ def launch_page(request: PageRequest, slug: str) -> HttpResponse:
     key = _key(request, case)
     if key and (earlier := org.runs.filter(idempotency_key=key).first()):
         return redirect("run", earlier.pk)
-    previous = _previous(request)
-    initial = object_at(object_at(previous.plan, "values"), "input") if previous else case.samples if of_draft else {}
-    form = LaunchForm(request, content, initial, previous.trial if previous else of_draft)
+    previous = _run_named(request, "previous")
+    like = previous or _run_named(request, "like")
+    initial = object_at(object_at(like.plan, "values"), "input") if like else case.samples if of_draft else {}
+    form = LaunchForm(request, content, initial, like.trial if like else of_draft)
     if request.FILES:
         form.take_uploads()
     if form.is_valid() and not form.is_only_waiting:
@@ -143,6 +144,6 @@ def _key(request: PageRequest, case: Case) -> str:
     return f"form:{digest.hexdigest()}"
 
 
-def _previous(request: PageRequest) -> Run | None:
-    run_id = request.GET.get("previous", "").replace("\0", "?")
+def _run_named(request: PageRequest, parameter: str) -> Run | None:
+    run_id = request.GET.get(parameter, "").replace("\0", "?")
     return get_object_or_404(request.member.org.runs, pk=run_id) if run_id else None

@@ -63,10 +63,19 @@ def publish(member: Member, case: Case, note: str = "") -> Revision:
     return revision
 
 
+def set_case_cap(member: Member, case: Case, cap: Decimal | None) -> None:
+    if cap == case.monthly_cost_usd:
+        return
+    member.require("administer")
+    with transaction.atomic():
+        Case.objects.filter(pk=case.pk).update(monthly_cap_nano=None if cap is None else to_nano(cap))
+        audit(member, "case.cap_changed", case.slug, before=case.monthly_cost_usd, after=cap)
+    case.refresh_from_db()
+
+
 def editable(case: Case) -> dict[str, Any]:
     """What people change, under its names in the API."""
-    cap = {} if case.monthly_cost_usd is None else {"monthly_cost_usd": f"{case.monthly_cost_usd:f}"}
-    return {"name": case.name, "description": case.description, "content": case.draft} | cap
+    return {"name": case.name, "description": case.description, "content": case.draft}
 
 
 def save_merged(
@@ -83,8 +92,6 @@ def save_merged(
         rest = {name: value for name, value in theirs.items() if (name == "content") != ("content" in base)}
         merged = merge.of(rest | as_stored(base), rest | as_stored(mine), theirs)
         if not merge.clashes and json_text(merged) != json_text(theirs):
-            cap = merged.get("monthly_cost_usd")
             fields = {"name": merged["name"], "description": merged.get("description", ""), "draft": merged["content"]}
-            fields["monthly_cap_nano"] = None if cap is None else to_nano(Decimal(str(cap)))
             save_draft(member, case, case.draft_version, **fields)
     return merge.clashes

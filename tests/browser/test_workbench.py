@@ -33,7 +33,7 @@ def test_a_newcomer_goes_from_the_catalog_to_a_signed_month_by_keyboard(page_of,
     page.get_by_role("link", name="CARD PAYMENT").click()
     accessible(page, "tie")
     press("1", "3 exceptions are undecided")
-    press("s", "If you sign off now, they stay open items")
+    press("s", "If you sign off now, their rows stay open items")
     expect(page.get_by_text("They agree")).to_be_visible()
     accessible(page, "proof")
     page.get_by_role("button", name="Sign off with 4 open items").press("Enter")

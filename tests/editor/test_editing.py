@@ -116,14 +116,21 @@ def test_settings_leave_the_content_alone(lab, client):
     create(lab, {"objective": "Check."})
     fields = fields_of(client.get(f"{URL}/settings").text)
     lab.owner.patch(URL, {"content": {"objective": "New."}, "description": "Weekly"})
-    assert client.post(f"{URL}/settings", fields | {"monthly_cost_usd": "-1"}).status_code == 422
-    client.post(f"{URL}/settings", fields | {"monthly_cost_usd": "12.5"})
+    assert client.post(f"{URL}/settings", fields | {"name": ""}).status_code == 422
+    client.post(f"{URL}/settings", fields | {"name": "Weekly payments"})
     case = lab.owner.get(URL)
-    assert (case["content"], case["description"], float(case["monthly_cost_usd"])) == (
-        {"objective": "New."},
-        "Weekly",
-        12.5,
-    )
+    assert (case["content"], case["description"], case["name"]) == ({"objective": "New."}, "Weekly", "Weekly payments")
+
+
+def test_only_an_admin_changes_the_monthly_cap(lab, client, api, admin):
+    create(lab, {"objective": "Check."})
+    api(admin).patch(URL, {"monthly_cost_usd": "12.5"})
+    lab.owner.patch(URL, {"monthly_cost_usd": None, "name": "Uncapped"}, 403)
+    lab.owner.post("/cases", {"slug": "other", "name": "Other", "monthly_cost_usd": 1}, 403)
+    lab.owner.patch(URL, {"monthly_cost_usd": "12.50", "description": "Weekly"})
+    client.post(f"{URL}/settings", fields_of(client.get(f"{URL}/settings").text) | {"monthly_cost_usd": "99"})
+    [case] = lab.owner.get("/cases")["items"]
+    assert (case["name"], case["description"], float(case["monthly_cost_usd"])) == ("Payments", "Weekly", 12.5)
 
 
 def test_only_the_draft_that_was_shown_is_published(lab, client):

@@ -1,10 +1,11 @@
 from django.shortcuts import get_object_or_404
 from ninja import Router
 
-from studio.admin.spend.report import Period, SpendReport, Split, set_case_cap, spend_report
+from studio.admin.spend.report import Period, SpendReport, Split, spend_report
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.content.base import Strict
 from studio.core.content.limits import Dollars
+from studio.editor.publishing import set_case_cap
 
 router = Router(tags=["Spend"])
 

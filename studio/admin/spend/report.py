@@ -5,7 +5,6 @@ from datetime import date, timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
-from django.db import transaction
 from django.db.models import Sum
 from django.utils import timezone
 from pydantic import BaseModel, Field
@@ -13,9 +12,8 @@ from pydantic import BaseModel, Field
 from runs.models.spend import NEAR_PERCENT
 from runs.spend.months import this_month
 from runs.spend.tallying import SETTLERS, by_day, untallied_calls
-from studio.core.cases.models import Case
-from studio.core.money import to_dollars, to_nano
-from studio.core.orgs.models import Member, Org, audit
+from studio.core.money import to_dollars
+from studio.core.orgs.models import Org
 
 Period = Literal["month", "30d", "90d", "12m"]
 Split = Literal["case", "model"]
@@ -64,13 +62,6 @@ def spend_report(org: Org, period: Period, by: Split) -> SpendReport:
         series=_series(org, dates, period == "12m", by, {case.pk: case.name for case in cases}),
         settled_rows={name: work[f"{name}__sum"] or 0 for name in SETTLERS},
     )
-
-
-def set_case_cap(member: Member, case: Case, cap: Decimal | None) -> None:
-    with transaction.atomic():
-        Case.objects.filter(pk=case.pk).update(monthly_cap_nano=None if cap is None else to_nano(cap))
-        audit(member, "case.cap_changed", case.slug, before=case.monthly_cost_usd, after=cap)
-    case.refresh_from_db()
 
 
 def _standing(slug: str | None, name: str, cap: int | None, spent: int, reserved: int) -> CapStanding:

@@ -5,9 +5,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from studio.admin.spend.api import CaseCap
 from studio.admin.spend.chart import spend_chart
-from studio.admin.spend.report import set_case_cap, spend_report
+from studio.admin.spend.report import spend_report
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.forms import Form, api_name, errors_on, posted, render_form
+from studio.editor.publishing import set_case_cap
 
 PERIODS = {"30d": "Last 30 days", "month": "This month", "90d": "Last 90 days", "12m": "Last 12 months"}
 SETTLER_WORDS = {

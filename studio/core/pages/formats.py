@@ -1,6 +1,7 @@
 """Template filters that put figures and text into words. They are plain functions too."""
 
 import json
+import re
 from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 
@@ -114,6 +115,29 @@ def words(name: object) -> str:
     """budget_exceeded is "Budget exceeded"."""
     text = str(name).replace("_", " ").strip()
     return text[:1].upper() + text[1:]
+
+
+# The engine's sentences name limits and built-in tools as the API does.
+API_NAMES = {
+    "max_cost_usd": "cost cap",
+    "max_llm_calls": "model call cap",
+    "max_input_tokens": "sent token cap",
+    "max_output_tokens": "received token cap",
+    "__complete__": "its answer",
+    "__pause_for_human__": "its question",
+    "__log_progress__": "its progress report",
+    "__store_memory__": "storing a note",
+    "__retrieve_memory__": "reading its notes",
+    "__read_result__": "reading a result",
+    " (on_stuck)": "",
+    " (max_iterations)": "",
+    " (timeout_ms)": "",
+}
+
+
+@register.filter
+def plainly(sentence: object) -> str:
+    return re.sub("|".join(map(re.escape, API_NAMES)), lambda found: API_NAMES[found[0]], str(sentence))
 
 
 @register.filter
