@@ -69,10 +69,17 @@ def test_each_fix_settles_its_advice(lab):
     lab.publish("fixed", content)
 
 
-def test_a_tool_should_say_what_it_returns(lab):
+def test_a_tool_should_say_what_it_returns(lab, signed_in, owner):
     lab.publish("other", {"objective": "Check."})
     lab.owner.post("/actions", {"name": "other", "kind": "case", "case": "other", "description": "Checks a vendor."})
     assert [each["tool"] for each in forecast(lab, tools=tools("other"))["advice"]] == ["other"]
+
+    lab.publish("caller", {"objective": "Check.", "tools": tools("other")})
+    client, taken = signed_in(owner), {"_describe": "other"}
+    assert "word " * 500 in client.post("/cases/caller/forecast", taken | {"_returns": "word " * 500}).text
+    for _ in range(2):
+        assert "has to guess" not in client.post("/cases/caller/forecast", taken | {"_returns": "Yes or no."}).text
+    assert lab.owner.get("/actions/other")["description"] == "Checks a vendor. Returns: Yes or no."
 
 
 def test_without_a_connection_it_says_so(lab):

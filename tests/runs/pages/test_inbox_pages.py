@@ -173,7 +173,7 @@ def test_an_unknown_outcome_shows_what_was_sent_and_no_deadline_rules_on_it(lab,
     path = page_of(lab, lab.decide(run, "approve", arguments={"amount": 50}))
     Review.objects.filter(status="open").update(due_at=timezone.now())
     lab.drain()
-    assert re.search(r"Overdue.*What was sent.*<dt>amount</dt><dd[^>]*>50<", seen(path, reviewer), re.DOTALL)
+    assert re.search(r"Overdue.*What was sent.*>Amount</dt><dd[^>]*>50<", seen(path, reviewer), re.DOTALL)
     client.post(path, {"decision": "happened"})
     assert (lab.settle(run["id"])["status"], len(outside.requests)) == ("completed", 1)
 

@@ -37,7 +37,7 @@ def test_rules_that_the_model_chose_are_spelt_out(lab, seen):
     page = seen(f"/runs/{run['id']}")
     assert "Rules that the model chose" in page
     assert "Pass 1: the same ref; amount within 1000." in page
-    assert '<th scope="row">items</th><td class="num">2</td>' in page
+    assert '<th scope="row">Items</th><td class="num">2</td>' in page
 
 
 def test_a_poll_brings_new_steps_only_and_stops_at_the_end(lab, seen):
