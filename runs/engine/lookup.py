@@ -12,6 +12,7 @@ from studio.core.content.steps import Condition
 
 # Among the values: the references that hold documents, which text shows as bare ids.
 DOCUMENT_REFERENCES = "@documents"
+NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
 
 def look_up(reference: str, values: Mapping[str, Any]) -> Any:
@@ -71,6 +72,9 @@ def holds(condition: Condition, values: Mapping[str, Any]) -> bool:
     if condition.operator == "contains":
         return plain(other) in ([plain(each) for each in value] if isinstance(value, list) else plain(value))
     compare: Callable[[Any, Any], bool] = getattr(operator, condition.operator.replace("te", "e"))
+    if condition.operator in ("eq", "ne") and not (NUMBER.fullmatch(plain(value)) and NUMBER.fullmatch(plain(other))):
+        # References such as 00731 and 731, or 1E5 and 100000, are not the same.
+        return compare(plain(value), plain(other))
     try:
         return compare(Decimal(plain(value)), Decimal(plain(other)))
     except InvalidOperation:

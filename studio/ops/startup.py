@@ -9,6 +9,8 @@ from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from studio.core.errors import sentence
+from studio.core.orgs.models.orgs import environment_context_settings
 from studio.core.outages import outage_behind
 from studio.ops import identity, locks
 
@@ -51,10 +53,19 @@ def _reason_to_wait() -> str:
 
 def join_installation() -> None:
     """Refuses now what would otherwise fail later, on a secret or a file that another process wrote."""
+    _check_context_settings()
     with explained(), locks.held(locks.STARTING):
         if problems := identity.key_problems() + identity.storage_problems():
             raise CommandError("\n".join(problems))
         identity.record()
+
+
+def _check_context_settings() -> None:
+    try:
+        environment_context_settings()
+    except ValueError as error:
+        variables = "STUDIO_CONTEXT_OUTPUT_RESERVE and STUDIO_CONTEXT_THRESHOLD"
+        raise CommandError(f"Check {variables}. {sentence(error)}") from None
 
 
 @contextlib.contextmanager

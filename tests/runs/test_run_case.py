@@ -36,3 +36,9 @@ def test_the_exit_code_tells_a_pause_from_a_failure(lab, command):
         command()
     with pytest.raises(CommandError, match="each input once"):
         command("--input", "other=1")
+
+
+def test_an_impossible_context_setting_is_named_at_the_start(settings):
+    settings.CONTEXT_THRESHOLD = 80
+    with pytest.raises(CommandError, match="STUDIO_CONTEXT_THRESHOLD"):
+        call_command("run_case", "any")

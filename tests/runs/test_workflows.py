@@ -1,6 +1,8 @@
 import pytest
 
 from runs.models import Run
+from runs.engine.lookup import holds
+from studio.core.content.steps import Condition
 from tests.lab import tools
 from tests.model_server import call, complete
 
@@ -116,3 +118,10 @@ def test_the_time_that_a_called_case_works_counts_for_its_caller(lab):
     lab.owner.post("/actions", {"name": "slow", "kind": "case", "case": "slow"})
     run = lab.run(call("slow"), complete().using(delay=0.6), complete(), tools=tools("slow"), timeout_ms=600)
     assert run["status"] == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("value", "to", "same"), [("12.50", "12.5", True), ("00731", "731", False), ("1E2", "100", False)]
+)
+def test_a_condition_compares_numbers_by_value_and_references_as_text(value, to, same):
+    assert holds(Condition(value="@input.x", to=to), {"input": {"x": value}}) is same

@@ -78,14 +78,17 @@ def model_prices(
     model: str, input_per_million: Decimal | None = None, output_per_million: Decimal | None = None
 ) -> Prices | None:
     """A connection's own prices, else the registry's, else None."""
-    if input_per_million is not None and output_per_million is not None:
-        return Prices.flat(input_per_million, output_per_million)
     listed = _listed_prices(model)
-    if listed is None:
-        return None
     own = {} if output_per_million is None else {"output": output_per_million}
     if input_per_million is not None:
-        own = dict.fromkeys(("input", "cache_read", "cache_write"), input_per_million)
+        own |= dict.fromkeys(("input", "cache_read", "cache_write"), input_per_million)
+        # We ask for the cache to be written, so its surcharge is due on top of whatever input costs.
+        if listed and (base := listed.tiers[0]).cache_write > base.input > 0:
+            own["cache_write"] = input_per_million * base.cache_write / base.input
+        if output_per_million is not None:
+            return Prices(tiers=(Rates.model_validate(own),))
+    if listed is None:
+        return None
     return Prices(tiers=tuple(rates.model_copy(update=own) for rates in listed.tiers), per_call=listed.per_call)
 
 

@@ -22,6 +22,7 @@ def tiered_prices(draw):
 def test_cache_writes_are_charged_at_their_own_rate():
     usage = Usage(input_tokens=12_307, output_tokens=550, cache_write_tokens=12_304)
     assert model_prices("anthropic/claude-sonnet-4-5").cost(usage) == 54_399_000
+    assert model_prices("anthropic/claude-sonnet-4-5", Decimal(6), Decimal(30)).cost(usage) == 2 * 54_399_000
 
 
 def test_a_fraction_of_a_nano_dollar_is_rounded_up():
