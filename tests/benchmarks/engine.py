@@ -2,18 +2,19 @@
 
     python -m tests.benchmarks.engine [WORD ...]
 
-Words choose among the kinds. Times are this process's CPU, with litellm and the scripted model in it.
+Words choose among the kinds. Times are this process's CPU, less litellm's calls and the scripted model's answers.
 """
 
 import itertools
 import os
 import random
 import sys
-import time
 from functools import partial
 
+from tests import model_server
 from tests.benchmarks.plumbing import fresh_studio, open_lab
 from tests.benchmarks.scripted import ForgetfulModel
+from tests.benchmarks.task import count_as_client, engine_seconds
 from tests.model_server import call, complete
 
 ROOMY = {"timeout_ms": 3_600_000, "llm_budget": {"max_cost_usd": "1000", "max_llm_calls": 10_000}}
@@ -125,9 +126,9 @@ KINDS = {
 
 
 def cpu_seconds(lab, kind, size):
-    work, start = kind(lab, size), time.process_time()
+    work, start = kind(lab, size), engine_seconds()
     run = work()
-    took = time.process_time() - start
+    took = engine_seconds() - start
     if getattr(kind, "args", ()) == ("token_aware",):
         lab.long_runs[size] = run
     return took
@@ -138,6 +139,10 @@ def main(*words):
         os.environ.update(studio.environment)
         lab = open_lab(model.url, context_window=1_000_000)
         lab.model, lab.long_runs, lines = model, {}, []
+        from runs.llm.library import load_litellm
+
+        count_as_client(load_litellm(), "completion")
+        count_as_client(model_server._Handler, "do_POST")
         lab.findings(requires_approval=False)
         agent(lab, [])()
         for label, (kind, size, grows) in KINDS.items():
