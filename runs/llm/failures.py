@@ -70,7 +70,7 @@ def _refusal(error: Exception, response: httpx.Response, host: str, api_key: str
 def _complaint(response: httpx.Response) -> str:
     try:
         found: Any = response.json()
-    except ValueError:
+    except (ValueError, RecursionError):
         return "a web page" if "html" in response.headers.get("Content-Type", "") else response.text
     for field in ("error", "message"):
         if isinstance(found, dict):

@@ -1,7 +1,7 @@
 import pytest
 
-from runs.models import Run
 from runs.engine.lookup import holds
+from runs.models import Run
 from studio.core.content.steps import Condition
 from tests.lab import tools
 from tests.model_server import call, complete

@@ -31,6 +31,7 @@ SERVER_KEY = "the-operators-own-key-0123456789"
         (hang_up(), "retry", True),
         (prose("").using(raw_body="<html>Sign in</html>"), "retry", True),
         (prose("").using(raw_body="{}"), "retry", True),
+        (prose("").using(raw_body="[" * 5000), "retry", True),
     ],
 )
 def test_a_failed_call_is_one_request_and_says_what_to_do(model_server, model, reply, kind, maybe_billed):
