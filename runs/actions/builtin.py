@@ -3,6 +3,8 @@
 from functools import cache
 from typing import Any
 
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from pydantic import BaseModel, Field
 
 from runs.actions.base import Effect, Scope
@@ -11,6 +13,7 @@ from runs.context.results import page
 from runs.engine.completion import completion_schema
 from runs.engine.plan import ActionSpec, Plan
 from runs.models import Step
+from studio.core.fields import json_text
 
 COMPLETE, PAUSE = "__complete__", "__pause_for_human__"
 STORE, RETRIEVE = "__store_memory__", "__retrieve_memory__"
@@ -76,13 +79,20 @@ def prepare(spec: ActionSpec, arguments: dict[str, Any], scope: Scope) -> Effect
 
 
 def _recall(scope: Scope, key: str | None) -> Any:
-    stored = scope.run.steps.filter(action=STORE, success=True).values_list("action_input", flat=True)
-    memory = {note.key: note.value for note in map(Store.model_validate, stored)}
+    stored = scope.run.steps.filter(action=STORE, success=True).alias(text=Cast("action_input", TextField()))
+    # Only notes that mention the key are read, so that a long run does not parse them all for each one.
+    memory = _notes(stored.filter(text__contains=json_text(key)[1:-1])) if key else {}
+    if key not in memory:
+        memory = _notes(stored)
     if not key:
         return {"keys": list(memory)}
     if key not in memory:
         raise ValueError(f"Nothing is stored under “{key}”. The keys are: {', '.join(memory) or 'none'}.")
     return memory[key]
+
+
+def _notes(stored: QuerySet[Step]) -> dict[str, Any]:
+    return {note.key: note.value for note in map(Store.model_validate, stored.values_list("action_input", flat=True))}
 
 
 def _read_result(scope: Scope, asked: ReadResult) -> str:

@@ -24,7 +24,7 @@ class AgentLoop:
         assert work.plan.frame
         self.work, self.agent, self.frame = work, work.plan.agent, work.plan.frame
         self.specs = work.plan.actions | {spec.name: spec for spec in builtin_specs(work.plan)}
-        steps = list(work.run.steps.filter(phase=Phase.DONE).defer("thought", "action_input"))
+        steps = list(work.run.steps.filter(phase=Phase.DONE).defer("thought", "action_input")) if work.newest else []
         self.history = history_of(self.frame, steps)
         self.fingerprints = [step.fingerprint for step in steps if step.kind in (Step.Kind.TURN, Step.Kind.NOTE)]
 

@@ -84,7 +84,7 @@ def out_of_time(work: Work) -> Stop:
 
 def settle_lost_call(work: Work) -> None:
     """After a crash nobody knows whether the provider billed the call, so it is charged as if it had."""
-    for call in open_calls(work.run.row(), work.run.org_id):
+    for call in open_calls([work.run.pk], work.run.org_id):
         lost = "The worker stopped during a model call. The call is charged its reservation, as an estimate."
         work.add_step(partial(charge_reserved, call), progress=False, **_failure(work, lost))
 

@@ -14,21 +14,24 @@ from runs.notifications.events import run_ended
 from runs.spend.settle import charge_reserved, open_calls, wake_oldest_waiter
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, audit
+from studio.core.statements import select
 
 logger = logging.getLogger(__name__)
 
 
 def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
     """Call it with the tree locked."""
-    live = list(run.subtree().filter(status__in=LIVE).values_list("pk", flat=True))
-    ending = Run.objects.filter(pk__in=live)
-    for call in open_calls(ending, run.org_id):
+    live = [run.pk]
+    # Finding a subtree reads the whole tree, which each of a step's 2,000 children must not do.
+    if select("SELECT 1 FROM runs_run WHERE parent_id = %s LIMIT 1", [run.pk]):
+        live = list(run.subtree().filter(status__in=LIVE).values_list("pk", flat=True))
+    for call in open_calls(live, run.org_id):
         charge_reserved(call)
     Review.objects.filter(run__in=live, status=Review.Status.OPEN).update(status=Review.Status.WITHDRAWN)
     _close_steps(Step.objects.filter(run__in=live).exclude(phase=Phase.DONE))
     over = {"ended": timezone.now(), "waits_for_budget": False}
     if len(live) > 1:
-        below = ending.exclude(pk=run.pk)
+        below = Run.objects.filter(pk__in=live).exclude(pk=run.pk)
         below.update(status=Status.CANCELLED, stop_reason=f"Its parent run ended. {reason}", **over, **_evicted())
     run.row().update(status=status, stop_reason=reason, **over, **fields)
     run_ended(run, status, reason)

@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from runs.models import Call, Month, Run
 from runs.models.spend import CallState
@@ -49,8 +48,9 @@ def correct_estimate(reservation: Reservation, usage: Usage) -> None:
         _book(call, 0, sent, received, charged - call.charged_nano, costs, released=0)
 
 
-def open_calls(runs: QuerySet[Run], org_id: int) -> list[Call]:
-    return list(Call.objects.filter(org=org_id, state=Call.State.RESERVED, run__in=runs))
+def open_calls(run_ids: list[str], org_id: int) -> list[Call]:
+    reserved = "SELECT id FROM runs_call WHERE org_id = %s AND state = 'reserved' AND run_id IN ({}) ORDER BY id"
+    return [Call.objects.get(pk=pk) for (pk,) in select(reserved, [org_id, run_ids])]
 
 
 def wake_oldest_waiter(org_id: int) -> None:
