@@ -113,7 +113,7 @@ def _propose_rules(case: Case, form: ContentForm) -> None:
 @requires("edit")
 def forecast_panel(request: PageRequest, slug: str) -> HttpResponse:
     case = case_of(request.member, slug)
-    form = ContentForm(case, request.POST)
+    form = ContentForm(case, request.POST, checks=False)
     refused = _describe_tool(request) if "_describe" in request.POST else None
     found = forecast(case.org, form.value, case)
     context = {"case": case, "refused": refused, "forecast": found}
@@ -146,7 +146,7 @@ def _bars(agent: AgentForecast) -> dict[str, Any]:
 @require_POST
 @requires("edit")
 def match_rate_panel(request: PageRequest, slug: str) -> HttpResponse:
-    form = ContentForm(case_of(request.member, slug), request.POST)
+    form = ContentForm(case_of(request.member, slug), request.POST, checks=False)
     if form.open_step.get("type") != "match":
         return HttpResponse()
     context: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 """The forms that change a case. Each carries what it started from, so that saving can merge."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from studio.core.content.base import Strict
 from studio.core.content.schema import AgentContent, Workflow
 from studio.core.pages.schema_forms import SchemaForm
 from studio.core.pages.schema_forms.form import read_state
-from studio.core.pages.schema_forms.nodes import Node
+from studio.core.pages.schema_forms.nodes import Node, Path
 from studio.core.pages.schema_forms.shapes import Schema
 from studio.core.pages.schema_forms.values import dumps, without_blanks
 from studio.editor import steps
@@ -30,6 +31,10 @@ def content_schema(is_workflow: bool) -> Schema:
 
 def _base(data: Mapping[str, Any] | None, saved: Draft) -> Draft:
     return read_state(data["_base"]) if data and data.get("_base") else saved
+
+
+def _is_step(path: Path) -> bool:
+    return len(path) == 2 and path[0] == "steps" and isinstance(path[1], int)
 
 
 class MergingForm(SchemaForm):
@@ -69,14 +74,19 @@ class ContentForm(MergingForm):
         name: f"editor/fields/{name}.html" for name in ("steps", "inputs", "prose", "tools", "skills", "sources")
     }
 
-    def __init__(self, case: Case, data: Mapping[str, Any] | None = None, open_step: str = "") -> None:
+    def __init__(
+        self, case: Case, data: Mapping[str, Any] | None = None, open_step: str = "", checks: bool = True
+    ) -> None:
         base, posted = _base(data, case.draft), data or {}
+        self.checks = checks and data is not None and "_change" not in data
+        self.asked_open = str(posted.get("_open", open_step))
+        change = str(posted.get("_change", "")).rpartition(" ")[2]
+        self.posted_steps = {found[1] for name in [*posted, change] if (found := re.match(r"steps\.(\d+)", name))}
         chosen = {name.removeprefix("sample:"): posted[name] for name in posted if name.startswith("sample:")}
         self.pickers = Pickers(case.org, [base, posted.get("_state"), case.samples, chosen])
         self.samples = {name: held for name, held in (case.samples | chosen).items() if held in self.pickers.documents}
         hints = Hints(self.pickers, self.samples)
         super().__init__(content_schema("steps" in base), data, initial=base, hints=hints, partial=True, api_names=True)
-        self.open = self._open_after_change(str(posted.get("_open", open_step)))
         self.notice: tuple[str, str] | None = None  # A tone and a sentence.
 
     def adjusted(self, shown: Draft, posted: Draft) -> Draft:
@@ -89,7 +99,15 @@ class ContentForm(MergingForm):
         return posted
 
     def show(self, value: Draft) -> None:
-        super().show(value | {"steps": []} if "steps" in self.start and "steps" not in value else value)
+        self.value = value | {"steps": []} if "steps" in self.start and "steps" not in value else value
+        self.open = self._open_after_change(self.asked_open)
+        super().show(self.value)
+
+    def is_unposted(self, path: Path) -> bool:
+        return _is_step(path) and str(path[1]) not in self.posted_steps
+
+    def is_closed(self, path: Path) -> bool:
+        return _is_step(path) and not self.checks and path[1] != self.open
 
     def _open_after_change(self, asked: str) -> int | None:
         total = len(objects_at(self.value, "steps"))

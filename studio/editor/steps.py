@@ -1,6 +1,7 @@
 """What the editor knows of each kind of step. A kind that is not listed here still gets a card and a form."""
 
 import re
+from functools import lru_cache
 from itertools import count
 from typing import Any, NamedTuple, get_args
 
@@ -84,14 +85,19 @@ def references_before(draft: Draft, index: int) -> list[str]:
 
 
 def _outputs(step: Draft) -> list[str]:
-    model = MODELS.get(text_at(step, "type"))
-    if model is None:
+    """From just enough of the step to tell, whether or not the rest is valid yet."""
+    declared = (tuple(text_at(each, "name") for each in objects_at(step, key)) for key in ("fields", "answer_fields"))
+    return _outputs_of(text_at(step, "type"), text_at(step, "over"), text_at(step, "for_each"), *declared)
+
+
+@lru_cache(maxsize=256)
+def _outputs_of(kind: str, over: str, for_each: str, fields: tuple[str, ...], answers: tuple[str, ...]) -> list[str]:
+    if kind not in MODELS:
         return []
-    # Enough of the step to tell its outputs, whether or not the rest is valid yet.
-    outline: Draft = {key: text_at(step, key) or None for key in ("type", "over", "for_each")}
-    for key in ("fields", "answer_fields"):
-        outline[key] = [Value.model_construct(name=text_at(each, "name")) for each in objects_at(step, key)]
-    return [field for field in output_fields(model.model_construct(**outline)) or () if field]
+    outline: Draft = {"type": kind, "over": over or None, "for_each": for_each or None}
+    for key, names in (("fields", fields), ("answer_fields", answers)):
+        outline[key] = [Value.model_construct(name=name) for name in names]
+    return [field for field in output_fields(MODELS[kind].model_construct(**outline)) or () if field]
 
 
 def matches_before(draft: Draft, index: int) -> list[str]:

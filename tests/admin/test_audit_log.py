@@ -36,6 +36,16 @@ def test_the_export_keeps_text_as_text(entries, auditor, signed_in, api):
     assert "Enter a valid date" in signed_in(auditor).get("/audit/export?since=soon").text
 
 
+def test_an_entry_links_to_its_subject_while_that_exists(admin, signed_in):
+    audit(admin, "review.decided", "rev_0123456789ab", decision="approve", text="Seen the invoice")
+    audit(admin, "document.uploaded", "doc_0123456789ab", name="March.csv")
+    audit(admin, "table.deleted", "holds", rows=3)
+    page = signed_in(admin).get("/audit").text
+    shown = ("Review decided: approve", '"/reviews/rev_0123456789ab"', "Seen the invoice", ">March.csv</a>")
+    assert all(text in page for text in shown)
+    assert "/tables/holds" not in page
+
+
 def test_only_admins_and_auditors_read_it(api, owner, signed_in):
     for path in ("/audit", "/audit/export"):
         api(owner).get(path, status=403)

@@ -39,7 +39,8 @@ class AuditEntry(models.Model):
 
     @property
     def in_words(self) -> str:
-        return self.action.replace(".", " ").replace("_", " ").capitalize()
+        said = self.action.replace("org.", "organization.").replace(".", " ").replace("_", " ")
+        return said.capitalize().replace("Mcp", "MCP")
 
 
 def audit(member: Member, action: str, subject: object, **detail: Any) -> None:

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from django import forms
@@ -61,7 +61,7 @@ class SchemaForm(Form):
         self.change = _change(post.get("_change", "") if post else "")
         if post is not None:
             shown = read_state(str(post["_state"])) if post.get("_state") else self.start
-            self.value = self.adjusted(shown, self._tree(shown).read(post, self.change))
+            self.value = self.adjusted(shown, self._tree(shown, self.is_unposted).read(post, self.change))
             self.data = MultiValueDict({self.add_prefix(name): values for name, values in post.lists()})
         self.show(self.value if self.reshaped else without_blanks(self.value))
 
@@ -71,7 +71,7 @@ class SchemaForm(Form):
 
     def show(self, value: dict[str, Any]) -> None:
         """Lays the form out for this value."""
-        self.value, self.root = value, self._tree(value)
+        self.value, self.root = value, self._tree(value, self.is_closed)
         self.nodes = {node.name: node for node in self.root.walk() if node is not self.root}
         own = {name: self.fields[name] for name in self.own_fields}
         self.fields = {name: self._field(node) for name, node in self.nodes.items()} | own
@@ -81,8 +81,17 @@ class SchemaForm(Form):
             if isinstance(self.data, MultiValueDict):
                 self.data.setlist(self.add_prefix(name), node.shown())
 
-    def _tree(self, value: dict[str, Any]) -> Node:
-        return Source(self.schema, self._hinted, self.layouts).node(self.schema, value, (), "", required=True)
+    def is_unposted(self, path: Path) -> bool:
+        """A subclass with large parts may spare the work of reading those that the post cannot have changed."""
+        return False
+
+    def is_closed(self, path: Path) -> bool:
+        """Likewise for parts that it neither shows nor checks."""
+        return False
+
+    def _tree(self, value: dict[str, Any], is_closed: Callable[[Path], bool]) -> Node:
+        source = Source(self.schema, self._hinted, self.layouts, is_closed)
+        return source.node(self.schema, value, (), "", required=True)
 
     def _hinted(self, path: Path, schema: Schema, value: Any) -> Schema:
         schema = self.hints(path, schema, value) if self.hints else schema

@@ -39,8 +39,11 @@ class Source:
     root: Schema
     hints: Hints
     templates: dict[str, str]
+    is_closed: Callable[[Path], bool] = lambda path: False
 
     def node(self, schema: Any, value: Any, path: Path, name: str, required: bool = False, label: str = "") -> "Node":
+        if self.is_closed(path):
+            return Closed(self, {}, value, path, name, label, required, [], 0)
         branches = self.branches(schema, value, path)
         chosen = shapes.branch_for(value, branches)
         shape, held = branches[chosen], "" if is_empty(value) else shapes.kind_held(value)
@@ -121,6 +124,13 @@ class Node:
 
     def problem(self) -> str:
         return ""
+
+
+class Closed(Node):
+    """A part that has no fields on the page, and so needs no nodes under it."""
+
+    def _read(self, post: Post, change: Change) -> Any:
+        return self.value
 
 
 class Leaf(Node):
