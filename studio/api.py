@@ -28,6 +28,7 @@ for module in (
     "tables.api",
     "runs.api.actions",
     "runs.api.mcp_servers",
+    "studio.trying.api",
     "studio.editor.api",
     "runs.api.runs",
     "runs.api.matches",

@@ -13,6 +13,7 @@ urlpatterns = [
     path("", include("studio.admin.urls")),
     path("", include(connections_pages)),
     path("retention", retention, name="retention"),
+    path("", include("studio.trying.urls")),
     path("", include("studio.editor.urls")),
     path("", include("documents.urls")),
     path("", include("tables.urls")),

@@ -13,6 +13,17 @@ from studio.core.jobs.lease import Lease
 from studio.core.jobs.models import Job
 from studio.core.orgs.models import User
 
+CHECKS = {
+    "status": "status",
+    "max_cost_usd": "cost",
+    "exception_count": "exceptions",
+    "max_corrections": "corrections",
+    "answer_contains": "answer",
+    "answer": "answer",
+    "writes": "writes",
+    "verdicts": "verdicts",
+}
+
 
 class Turn(models.Model):
     """A model call that a person answers."""
@@ -68,6 +79,10 @@ class Example(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("example", args=[self.case.slug, self.pk])
+
+    @property
+    def checks(self) -> list[str]:
+        return list(dict.fromkeys(CHECKS[name] for name in self.expected if name in CHECKS))
 
 
 class Recording(models.Model):

@@ -21,6 +21,8 @@ from runs.pages.evidence import shown_match
 from runs.pages.trace import inputs_of, lines_of
 from runs.pages.values import lay_out
 from runs.reviews.deciding import may_decide, open_reviews, resumable, resume
+from runs.trials.examples import can_keep, corrections
+from runs.trials.playing import waiting_turn
 from studio.core.errors import Conflict, sentence
 from studio.core.money import to_dollars
 from studio.core.orgs.access import PageRequest, requires
@@ -170,4 +172,13 @@ def _overview(request: PageRequest, run: Run, newest: int) -> dict[str, Any]:
         "continuable": continuable,
         "repeats_writes": continuable and repeats_writes(run),
         "token": secrets.token_hex(8),
-    }
+    } | _trying(request, run)
+
+
+def _trying(request: PageRequest, run: Run) -> dict[str, Any]:
+    if not request.member.can["edit"]:
+        return {}
+    if can_keep(run):
+        kept = run.examples.values_list("pk", flat=True).first()
+        return {"keepable": not kept, "example": kept, "corrections": run.llm_calls and corrections([run.pk])[run.pk]}
+    return {"turn": run.is_live and run.plan["mode"]["by_hand"] and waiting_turn(run)}

@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404, render
 from runs.context.history import View
 from runs.engine.transcript import messages_of, schemas_of
 from runs.llm.types import Message
-from runs.models import Match
+from runs.models import Call, Match
 from runs.pages.chart import segments_of
 from runs.pages.evidence import shown_match
 from runs.pages.run import run_of
@@ -69,11 +69,14 @@ def step_result(request: PageRequest, run_id: str, number: int) -> HttpResponse:
 def prompt_page(request: PageRequest, run_id: str, number: int) -> HttpResponse:
     run = run_of(request, run_id)
     call = get_object_or_404(run.calls.filter(step_number=number)[:1])
+    return render(request, "runs/prompt.html", {"run": run} | prompt_context(request, call))
+
+
+def prompt_context(request: PageRequest, call: Call, *, whole: bool = False) -> dict[str, Any]:
     sent = messages_of(call)
-    page = paginate(request, sent, MESSAGES_ON_A_PAGE, total=len(sent))
+    page = paginate(request, sent, len(sent) if whole else MESSAGES_ON_A_PAGE, total=len(sent))
     view = View(*call.view)
-    context = {
-        "run": run,
+    return {
         "call": call,
         "page": page,
         "shown": [_shown(message) for message in page],
@@ -83,7 +86,6 @@ def prompt_page(request: PageRequest, run_id: str, number: int) -> HttpResponse:
         "elided": view.elided - view.collapsed,
         "frame": schemas_of(call),
     }
-    return render(request, "runs/prompt.html", context)
 
 
 def _shown(message: Message) -> ShownMessage:

@@ -8,6 +8,7 @@ from django.db import transaction
 from ninja import Query, Router, Schema, Status
 from pydantic import AfterValidator, Field
 
+from runs.trials.rehearsing import set_required
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.api.paging import Listing, Window, listing
 from studio.core.cases.models import Case, Revision
@@ -44,6 +45,7 @@ class CaseChange(Strict):
     base: Draft | None = Field(None, description="The content as you read it. Others' changes since then are kept")
     monthly_cost_usd: Dollars | None = Field(None, description="Only an admin may change it. Null removes the cap")
     archived: bool | None = None
+    requires_rehearsal: bool | None = Field(None, description="Publishing then needs a passing rehearsal of the draft")
     draft_version: Number | None = Field(None, description="Refuses the change if the draft is newer")
 
 
@@ -79,6 +81,7 @@ class CaseOut(Schema):
     has_changes: bool
     monthly_cost_usd: Decimal | None
     archived: bool
+    requires_rehearsal: bool
     updated: datetime
 
 
@@ -158,6 +161,8 @@ def change_case(request: ApiRequest, slug: str, body: CaseChange) -> Case:
             set_case_cap(request.auth, case, body.monthly_cost_usd)
         if body.archived is not None:
             lifecycle.set_archived(request.auth, case, body.archived)
+        if body.requires_rehearsal is not None:
+            set_required(request.auth, case, body.requires_rehearsal)
     return case
 
 

@@ -53,6 +53,8 @@ def case(request: PageRequest, slug: str) -> HttpResponse:
             Case.objects.filter(pk=case.pk).update(samples=samples)
             if "publish" in request.POST:
                 return redirect("case_publish", slug)
+            if "by_hand" in request.POST:
+                return redirect("case_step_through", slug)
             if "try" in request.POST:
                 return redirect(reverse("case_launch", args=[slug]) + "?draft")
             messages.success(request, "Draft saved.")

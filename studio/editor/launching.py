@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 
 from documents.uploads import upload
 from runs.engine.launch import launch
+from runs.engine.plan import TrialMode
 from runs.engine.planning import agents_of
 from runs.engine.values import as_list, values_schema
 from runs.models import Run
@@ -35,6 +36,11 @@ class LaunchForm(SchemaForm):
     # An input's name starts with a letter, so it can never be one of these.
     _trial = forms.BooleanField(
         required=False, label="Trial run", help_text="Tools say what they would change, and change nothing."
+    )
+    _reads = forms.BooleanField(
+        required=False,
+        label="Allow read-only calls to other systems",
+        help_text="Otherwise a trial calls none, and says which calls it left out.",
     )
     _token = forms.CharField(required=False, widget=forms.HiddenInput)
 
@@ -112,7 +118,9 @@ def launch_page(request: PageRequest, slug: str) -> HttpResponse:
         form.take_uploads()
     if form.is_valid() and not form.is_only_waiting:
         with errors_on(form):
-            options = {"case": case, "previous": previous, "trial": form.cleaned_data["_trial"]}
+            trial = form.cleaned_data["_trial"]
+            mode = TrialMode(allow_reads=trial and form.cleaned_data["_reads"])
+            options = {"case": case, "previous": previous, "trial": trial, "mode": mode}
             return redirect("run", _launch(request, content if of_draft else None, form.value, key, options).pk)
     unconnected = not org.connections.exists() and any(not getattr(it, "over", None) for _, it in agents_of(content))
     context = {"case": case, "form": form, "previous": previous, "of_draft": of_draft, "unconnected": unconnected}

@@ -12,6 +12,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from runs.models import Run
+from runs.trials.rehearsing import rehearsal_of_draft
 from studio.core.api.encoding import exact_json
 from studio.core.content.schema import dump_content, parse_content
 from studio.core.errors import Conflict, sentence
@@ -151,7 +152,9 @@ def publishing(request: PageRequest, slug: str) -> HttpResponse:
                 return redirect(case)
     before = case.published.content if case.published else {}
     changes = differences(case.org, before, dump_content(parse_content(case.draft)))
-    return render_form(request, "editor/publish.html", {"case": case, "form": form, "changes": changes})
+    rehearsal = rehearsal_of_draft(case, parse_content(case.draft))
+    context = {"case": case, "form": form, "changes": changes, "current": rehearsal}
+    return render_form(request, "editor/publish.html", context)
 
 
 @requires("view")

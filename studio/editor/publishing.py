@@ -10,6 +10,7 @@ from django.db.models import F
 from django.utils import timezone
 
 from runs.engine.planning import check_content
+from runs.trials.rehearsing import require_rehearsal
 from studio.core.cases.models import Case, Revision
 from studio.core.content.schema import dump_content, parse_content
 from studio.core.errors import Conflict
@@ -53,6 +54,7 @@ def publish(member: Member, case: Case, note: str = "") -> Revision:
     with transaction.atomic():
         if not Case.objects.filter(pk=case.pk, draft_version=case.draft_version).update(updated=timezone.now()):
             raise Conflict(STALE)
+        require_rehearsal(case, content)
         number = case.revisions.count() + 1
         revision = case.revisions.create(
             number=number, content=dump_content(content), note=note, published_by=member.user

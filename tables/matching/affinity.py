@@ -93,6 +93,8 @@ class Pairing:
     allowance: float = 0
     # A price is the same on each of a key's rows, where an amount adds up.
     is_rate: bool = False
+    # Its totals agree nearly as well. A few rows entered twice make any amount look like a rate.
+    adds_up: bool = True
 
 
 @dataclass
@@ -203,9 +205,9 @@ def _pair(views: tuple[View, View], a: tuple[Array, Array], b: tuple[Array, Arra
         Pairing(views, _beyond_chance(a[0], b[0], 1e-6) - cost),
         Pairing(views, _beyond_chance(a[0], -b[0], 1e-6) - cost - 0.005, negated=True),
         Pairing(views, _beyond_chance(a[0], b[0], 0.050001) - cost - 0.05, allowance=0.05),
-        Pairing(views, _beyond_chance(a[1], b[1], 1e-6) - cost - 0.001, is_rate=True),
     ]
-    return max(options, key=lambda each: each.strength)
+    total, rate = max(options, key=lambda each: each.strength), _beyond_chance(a[1], b[1], 1e-6) - cost - 0.001
+    return total if total.strength >= rate else Pairing(views, rate, is_rate=True, adds_up=total.strength > rate - 0.1)
 
 
 def key_links(a: Table, b: Table) -> list[Link]:

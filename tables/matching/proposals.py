@@ -63,6 +63,7 @@ class Shared:
     negated: set[str] = field(default_factory=set)
     allowance: float = 0
     is_rate: bool = False
+    adds_up: bool = True
 
 
 class Draft:
@@ -123,6 +124,7 @@ class Draft:
             shared.negated |= {two} if pairing.negated != (one in shared.negated) else set()
             shared.allowance = max(shared.allowance, pairing.allowance)
             shared.is_rate |= pairing.is_rate
+            shared.adds_up &= pairing.adds_up
 
     def comparisons(self, grouped: bool) -> list[Comparison]:
         """Every number that agrees, and the date that agrees best."""
@@ -147,10 +149,12 @@ class Draft:
         """Prices do not add up, but price times quantity does."""
         if not shared.is_rate:
             return shared
-        covering = [each for each in numbers if not each.is_rate and set(each.views) >= set(shared.views)]
+        covering = [
+            each for each in numbers if each is not shared and each.adds_up and set(each.views) >= set(shared.views)
+        ]
         quantity = next((each for each in covering if not self._has_cents(each)), None)
         if not quantity or not self._has_cents(shared) or any(map(self._has_cents, covering)):
-            return None
+            return shared if shared.adds_up else None
         views = {
             name: View("number", (quantity.views[name].columns[0], view.columns[0]), "multiply")
             for name, view in shared.views.items()
@@ -208,10 +212,15 @@ def _keyed(tables: list[Table]) -> Draft | None:
     ignore = list(dict.fromkeys(each for clean in cleans for each in clean.ignore))
     inside = list(dict.fromkeys(each for clean in cleans for each in clean.inside))
     clean = [each.model_copy(update={"field": match_on[0], "ignore": ignore, "inside": inside}) for each in cleans[:1]]
-    draft.passes.append(Pass(match_on=match_on, group=grouped, compare=compare, clean=clean))
+    # Where the key and the money agree, a late date is no exception.
+    dates = [each for each in compare if each.window_days is not None] if draft.money else []
+    checks = [each for each in compare if each not in dates]
+    draft.passes.append(Pass(match_on=match_on, group=grouped, compare=checks, clean=clean))
     lacks_keys = any(keys.null_count() for link in chosen for keys in link.keys)
-    if lacks_keys and draft.money and any(each.window_days for each in compare):
+    if lacks_keys and any(each.window_days for each in dates):
         draft.passes.append(Pass(compare=compare))
+    elif dates:
+        del draft.fields[dates[0].field]
     return draft
 
 

@@ -15,10 +15,11 @@ register = template.Library()
 
 STATUSES_BY_TONE = {
     "info live": "running processing importing sending",
-    "success": "completed ready approved answered accepted matched published active delivered sent clean ok signed_off",
+    "success": "completed ready approved answered accepted matched published active delivered sent clean ok signed_off "
+    "passed fixed",
     "warning": "paused needs_input open pending waiting suggested tie duplicate mismatch missing exceptions retrying "
     "max_iterations timeout budget_exceeded stuck context_overflow",
-    "danger": "failed error rejected overdue refused",
+    "danger": "regressed still_failing failed error rejected overdue refused",
     "accent": "claimed trial",
 }
 TONES = {status: tone for tone, statuses in STATUSES_BY_TONE.items() for status in statuses.split()}

@@ -13,6 +13,7 @@ from documents.uploads import store
 from runs.api.shapes import RunOut, run_detail
 from runs.engine.foreground import work_through
 from runs.engine.launch import launch
+from runs.engine.plan import TrialMode
 from runs.models import Phase, Run, Status, Step
 from runs.reviews.deciding import open_reviews
 from studio.core.cases.models import Case
@@ -37,6 +38,7 @@ class Command(BaseCommand):
         )
         parser.add_argument("--org", metavar="SLUG", help="needed if several organizations have this case")
         parser.add_argument("--trial", action="store_true", help="record writes without making them")
+        parser.add_argument("--allow-reads", action="store_true", help="let a trial make read-only outside calls")
         parser.add_argument("--context-output-reserve", type=int, metavar="TOKENS", help="room kept for the reply")
         parser.add_argument("--context-threshold", type=float, metavar="SHARE", help="where compaction starts")
 
@@ -50,7 +52,8 @@ class Command(BaseCommand):
             )
             # Never saved: for this launch the options stand in for the organization's defaults.
             case.org.context = chosen.over(case.org.context_settings()).model_dump()
-            run = launch(case.org, inputs=self._inputs(case, options["input"]), case=case, trial=trial)
+            mode = TrialMode(allow_reads=options["allow_reads"])
+            run = launch(case.org, inputs=self._inputs(case, options["input"]), case=case, trial=trial, mode=mode)
         except (ValueError, ValidationError, OSError) as error:
             raise CommandError(sentence(error)) from None
         self._say(f"Started {run.id}")
@@ -103,8 +106,12 @@ class Command(BaseCommand):
             working.result()
 
     def _say(self, line: str) -> None:
-        # A model's or a file's text must not be able to drive the terminal.
-        self.stderr.write("".join(each if each.isprintable() else " " for each in line), style_func=str)
+        self.stderr.write(printable(line), style_func=str)
+
+
+def printable(line: str) -> str:
+    """A model's or a file's text must not be able to drive the terminal."""
+    return "".join(each if each.isprintable() else " " for each in line)
 
 
 def find_case(slug: str, org: str | None) -> Case:

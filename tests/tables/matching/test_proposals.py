@@ -77,7 +77,13 @@ def test_a_reference_inside_a_narrative_with_debits_and_credits(proposed):
     proposal, keys = proposed({"bank": bank, "ledger": ledger})
     assert keys == [["text", "po"]]
     assert proposal.match_rate == 1
-    assert len(proposal.rules.passes[0].compare) == 2
+    assert [each.field for each in proposal.rules.passes[0].compare] == [proposal.rules.money]
+
+
+def test_rows_entered_twice_are_found_and_not_taken_for_a_rate(proposed):
+    invoices = purchases().select("po", "amount")
+    proposal, _ = proposed({"invoices": invoices, "payments": pl.concat([invoices, invoices.head(4)])})
+    assert proposal.summary["exception_count"] == 4
 
 
 def test_files_with_no_reference_are_matched_by_amount_and_date(proposed):
