@@ -7,7 +7,7 @@ from django.urls import get_resolver
 from runs.models import McpServer
 from tests.desk import reconcile
 from tests.lab import tools
-from tests.model_server import call
+from tests.model_server import call, complete
 
 MARKUP = "<x-private>'\"</x-private>"
 PARAMETER = re.compile(r"([^/]*)/<(?:\w+:)?(\w+)>")
@@ -27,6 +27,14 @@ def furnish(lab, admin):
     run = lab.run(*[reply.using(text=MARKUP) for reply in replies], case="check")
     desk = reconcile(lab, f"ref,amount / {cell},1.00 / B,2.00 / C,3.00", "ref,amount / B,2.00")
     decision = desk.decide("accept", desk.worth("3.00"), note=MARKUP)["items"][0]
+    by_hand = lab.settle(lab.owner.post("/cases/check/trials", {"by_hand": True})["id"])
+    turn = lab.owner.get(f"/runs/{by_hand['id']}/turn")["id"]
+    lab.owner.post(f"/turns/{turn}", {"action": "__complete__", "arguments": {"answer": MARKUP}})
+    example = lab.owner.post(f"/runs/{lab.settle(by_hand['id'])['id']}/example", {"name": MARKUP})["id"]
+    lab.owner.patch(f"/cases/check/examples/{example}", {"expected": {"answer_contains": MARKUP}})
+    lab.model.script(complete("Nothing."))
+    rehearsal = lab.owner.post("/cases/check/rehearsals")["id"]
+    lab.finish_rehearsals()
     admin.post("/secrets", {"name": "erp", "value": "not-shown-again", "hosts": ["erp.example"]})
     McpServer.objects.create(org=lab.org, name="desk", url="https://desk.example/mcp", timeout_seconds=5)
     return {
@@ -51,6 +59,9 @@ def furnish(lab, admin):
         "runs with matches": desk.run["id"],
         **dict.fromkeys(["matched", "excluded"], "bank"),
         "decisions": decision["id"],
+        "turns": turn,
+        "examples": example,
+        "rehearsals": rehearsal,
         "catalog": "supplier-statement",
     }
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
-from runs.models import Run
+from runs.models import Rehearsal, Run
 from studio.core.orgs.models import Connection
 
 
@@ -59,6 +59,11 @@ class Lab:
             Connection.objects.update(backs_off_until=None)
             self.drain()
         return self.owner.get(f"/runs/{run_id}")
+
+    def finish_rehearsals(self):
+        """A run wakes its rehearsal after it commits, which it never does inside a test's transaction."""
+        while Rehearsal.objects.filter(status="running").update(due_at=timezone.now()):
+            self.drain()
 
     def trace(self, run):
         return self.owner.get(f"/runs/{run['id']}/trace", limit=10_000)["items"]

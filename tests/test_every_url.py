@@ -21,7 +21,7 @@ MAY_CHANGE = [
     (r"/reviews/|/resume$|/matches/", REVIEW),
     (r"/keys/", EVERYONE),
     (r"servers", ADMIN),
-    (r"/(documents|tables|tools|actions|cases|runs|catalog|skills|triggers|examples|rehearsals)\b", EDIT),
+    (r"/(documents|tables|tools|actions|cases|runs|catalog|skills|triggers|examples|rehearsals|turns)\b", EDIT),
     (r"", ADMIN),
 ]
 MAY_READ = [(r"/(audit|members|invitations)\b", {"admin", "auditor"}), (r"", EVERYONE)]

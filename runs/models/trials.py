@@ -1,6 +1,6 @@
 from datetime import datetime
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from django.db import models, transaction
 from django.urls import reverse
@@ -167,7 +167,7 @@ class Take(models.Model):
     expected = OrderedJSONField()
     of_draft = models.BooleanField()
     run = models.OneToOneField(Run, models.SET_NULL, null=True, related_name="take")
-    result: "models.JSONField[Any, Any]" = OrderedJSONField(null=True)
+    result = OrderedJSONField(null=True)
 
     class Meta:
         ordering = ["id"]

@@ -84,7 +84,7 @@ class Observed:
     @cached_property
     def written_rows(self) -> dict[str, list[dict[str, Any]]]:
         """An outside call's arguments count as one row. Rows passed as a document are only counted."""
-        rows = defaultdict(list)
+        rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for target, use in self._writes():
             given = use.arguments["rows"] if use.spec.kind == "table_write" else [use.arguments]
             rows[target] += given if isinstance(given, list) else []

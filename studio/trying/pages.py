@@ -67,7 +67,10 @@ class ExampleForm(SchemaForm):
     def _hint(self, path: Path, schema: Schema, value: Any) -> Schema:
         last = path[-1] if path else ""
         if last == "exception":
-            return schema | {"x-options": [(id, each["label"]) for id, each in self.example.exceptions.items()]}
+            # Only a new row lists them all: there may be thousands.
+            known = self.example.exceptions
+            ids = [value] if isinstance(value, str) and value in known else known
+            return schema | {"x-options": [(each, known[each]["label"]) for each in ids]}
         if last == "status":
             return schema | {"x-labels": dict(Status.choices), "x-placeholder": "Any way"}
         if last == "allow_unrecorded_calls":

@@ -23,7 +23,7 @@ def keep(lab, run):
 def rehearse(lab, *replies, **body):
     lab.model.script(*replies)
     started = lab.owner.post("/cases/pay/rehearsals", body, 201)
-    lab.drain()
+    lab.finish_rehearsals()
     return lab.owner.get(f"/cases/pay/rehearsals/{started['id']}")
 
 
@@ -38,7 +38,7 @@ def plain(lab):
     return keep(lab, lab.run(complete({"total": "12.50"}), case="pay"))
 
 
-def test_outside_calls_are_answered_from_the_recording_or_reported(lab, outside, transactional_db):
+def test_outside_calls_are_answered_from_the_recording_or_reported(lab, outside):
     for name, method in [("look_up", "GET"), ("send", "POST")]:
         tool = {"name": name, "kind": "http", "method": method, "url": outside.url, "requires_approval": False}
         lab.owner.post("/actions", tool)
@@ -64,7 +64,7 @@ def test_outside_calls_are_answered_from_the_recording_or_reported(lab, outside,
     assert len(outside.requests) == 2
 
 
-def test_a_workflow_replays_its_form_approval_and_calls_beside_the_rows_that_it_wrote(lab, outside, transactional_db):
+def test_a_workflow_replays_its_form_approval_and_calls_beside_the_rows_that_it_wrote(lab, outside):
     lab.owner.post("/tables", {"name": "paid", "columns": [{"name": "ref", "type": "text"}], "key": ["ref"]})
     lab.owner.post("/actions", {"name": "mark", "kind": "table_write", "table": "paid", "requires_approval": True})
     lab.owner.post("/actions", {"name": "look_up", "kind": "http", "method": "GET", "url": outside.url})
@@ -86,7 +86,7 @@ def test_a_workflow_replays_its_form_approval_and_calls_beside_the_rows_that_it_
     assert (len(lab.rows("paid")), len(outside.requests), lab.reviewer.get("/reviews")["count"]) == (1, 1, 0)
 
 
-def test_edited_arguments_are_offered_and_pass_once_the_model_gets_them_right(lab, transactional_db):
+def test_edited_arguments_are_offered_and_pass_once_the_model_gets_them_right(lab):
     lab.findings(requires_approval=True)
     lab.publish("pay", {"objective": "Log it.", "tools": tools("log_finding")})
     wrong, right = call("log_finding", rows=[ROW | {"amount": "50.00"}]), call("log_finding", rows=[ROW])
@@ -104,7 +104,7 @@ def test_edited_arguments_are_offered_and_pass_once_the_model_gets_them_right(la
 @pytest.mark.parametrize(
     ("asked", "passes"), [("Should I pay A1, for 5.00?", True), ("Shall I pay A1 for 500.00?", False)]
 )
-def test_an_answer_is_replayed_only_to_the_same_question(lab, asked, passes, transactional_db):
+def test_an_answer_is_replayed_only_to_the_same_question(lab, asked, passes):
     lab.publish("pay", {"objective": "Ask first."})
     run = lab.run(call("__pause_for_human__", question="Shall I pay A1 for 5.00?"), complete(), case="pay")
     keep(lab, lab.decide(run, "answer", text="Pay on Friday."))
@@ -112,7 +112,7 @@ def test_an_answer_is_replayed_only_to_the_same_question(lab, asked, passes, tra
     assert (report["status"] == "passed", "Pay on Friday" in lab.sent()) == (passes, passes)
 
 
-def test_verdicts_follow_their_rows_when_the_rules_change(lab, transactional_db):
+def test_verdicts_follow_their_rows_when_the_rules_change(lab):
     def judge(verdict):
         def reply(body):
             ids = dict.fromkeys(re.findall(r"ex_[0-9a-f]{12}", json.dumps(body["messages"])))
@@ -144,7 +144,7 @@ def test_verdicts_follow_their_rows_when_the_rules_change(lab, transactional_db)
     assert Decision.objects.get(match__run=report["examples"][0]["draft_run"]).kind == "reject"
 
 
-def test_one_budget_covers_every_run_and_is_never_crossed(lab, plain, transactional_db):
+def test_one_budget_covers_every_run_and_is_never_crossed(lab, plain):
     lab.connect(input_cost_per_million=1000, output_cost_per_million=0)
     for _ in range(2):
         keep(lab, lab.run(complete({"total": "12.50"}), case="pay"))
@@ -156,7 +156,7 @@ def test_one_budget_covers_every_run_and_is_never_crossed(lab, plain, transactio
     assert Decimal("0.60") < Decimal(report["spent_usd"]) <= Decimal("1.20")
 
 
-def test_publishing_needs_a_pass_by_exactly_this_draft(lab, plain, signed_in, owner, transactional_db):
+def test_publishing_needs_a_pass_by_exactly_this_draft(lab, plain, signed_in, owner):
     def can_publish():
         version = lab.owner.get("/cases/pay")["draft_version"]
         if signed_in(owner).post("/cases/pay/publish", {"version": version}).status_code == 302:

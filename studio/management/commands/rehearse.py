@@ -39,6 +39,10 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, slug: str, org: str | None, max_cost_usd: Decimal, **options: Any) -> None:
         case = find_case(slug, org)
+        # With no server beside it, nothing else would finish one that a killed command left.
+        for earlier in case.rehearsals.filter(status=RehearsalStatus.RUNNING):
+            self._say("Finishing the rehearsal that is under way")
+            self._follow(earlier)
         try:
             asked = NewRehearsal(max_cost_usd=max_cost_usd, connection=options["connection"])
             if options["file"]:
