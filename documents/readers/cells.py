@@ -9,6 +9,7 @@ from typing import Any, cast
 import polars as pl
 
 from documents.readers.columns import type_column
+from documents.readers.numbers import exact_text, number_affix
 from documents.readers.options import CellType, ColumnOptions
 
 Cell = str | int | Decimal | bool | date | datetime | None
@@ -33,7 +34,9 @@ def parse_cell(value: Any, type: str) -> Cell:
     if (cell := _canonical(text, type)) is not None:
         return cell
     column = type_column(pl.Series([text]), ColumnOptions(type=cast(CellType, type)))
-    if column.question:
+    # With no column around it, nothing says whether 12% is 0.12, or which sign a debit has.
+    affix = number_affix(text) if type in ("integer", "decimal") else None
+    if column.question or (affix and (affix.side or affix.unit == "%")):
         raise ValueError(f"“{text[:60]}” can be read in two ways. Write it as {EXPECTED[type]}.")
     # A bare number is a date only in a column of such dates.
     if column.values[0] is None or (type.startswith("date") and text.isdigit() and len(text) != 8):
@@ -42,6 +45,8 @@ def parse_cell(value: Any, type: str) -> Cell:
 
 
 def _canonical(text: str, type: str) -> Cell:
+    if re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]{1,18})?[eE][-+]?[0-9]{1,2}", text):
+        text = exact_text(text)
     if type == "decimal" and re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]{1,18})?", text):
         return Decimal(text)
     if type == "integer" and re.fullmatch(r"-?[0-9]{1,18}(\.00?)?", text):

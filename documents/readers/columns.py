@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from documents.readers import words
-from documents.readers.dates import Dates
+from documents.readers.dates import ORDERS, Dates
 from documents.readers.kinds import Kind, kind_of_column
 from documents.readers.numbers import OTHER, Numbers, holds_all, holds_any
 from documents.readers.options import CellType, ColumnOptions, DateOrder, Mark, Question, ask
@@ -41,6 +41,7 @@ class TypedColumn:
     # With a question, the answer to take if the file is comma-separated and nothing in it says otherwise.
     leaning: dict[str, Any] = field(default_factory=dict)
     note: str = ""
+    unit: str | None = None
     currencies: pl.Series | None = None
 
     @property
@@ -115,7 +116,8 @@ def _type_numbers(text: pl.Series, numbers: Numbers, options: ColumnOptions, hin
     values = numbers.values(mark or ".", "credit" if credit == "negative" else "debit").alias(text.name)
     column = TypedColumn(values, "decimal", text, format={"decimal": mark} if mark else {})
     column.currencies = numbers.units() if len(units) > 1 else None
-    notes = [f"In {units[0]}." if len(units) == 1 else ""]
+    column.unit = units[0] if len(units) == 1 else None
+    notes = [f"In {column.unit}." if column.unit else ""]
     notes += [f"{'Credits' if credit == 'negative' else 'Debits'} are negative." if sides - {None} else ""]
     column.note = " ".join(filter(None, notes))
     is_money = units or words.MONEY.search(words.plain(text.name))
@@ -172,6 +174,16 @@ def _type_dates(text: pl.Series, dates: Dates, options: ColumnOptions, hints: Co
             f"Is {serial} in “{text.name}” a date, written as a spreadsheet's day number?",
             {f"Yes, {_spelt(dates.readings[serial]['ymd'])}": {"type": "date"}, "No, a number": {"type": "integer"}},
         )
+    if (converted := dates.converted()) and options.swapped is None:
+        stored, meant = next(iter(converted.items()))
+        return _undecided(
+            text,
+            f"Some dates in “{text.name}” were converted by a spreadsheet, which may have swapped day and month. "
+            f"Is {stored} really {_spelt(meant)}?",
+            {"Yes, swap them back": {"swapped": True}, "No, they are right": {"swapped": False}},
+        )
+    if options.swapped:
+        dates.readings |= {stored: dict.fromkeys(ORDERS, meant) for stored, meant in converted.items()}
     orders = [options.date_order] if options.date_order else dates.likely_orders()
     settled = [hints.date_order] if hints.date_order in orders else orders
     order: DateOrder = settled[0]

@@ -76,6 +76,8 @@ def _certain(day: date | None) -> Readings:
 def _day(year: str, month: str, day: str) -> date | None:
     if len(year) in (2, 4) and len(day) <= 2 and len(month) <= 2:
         century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+        # Thai banks count years in the Buddhist era.
+        century -= 543 * (2540 <= int(year) < 2600)
         with contextlib.suppress(ValueError):
             return date(century + int(year), int(month), int(day))
     return None
@@ -166,7 +168,10 @@ class Dates:
         if orders[:2] == ["dmy", "mdy"] and all("." in text for text, _ in days["mdy"].items() - days["dmy"].items()):
             orders.remove("mdy")
         # A two-digit year comes first rarely, so that reading must also bring the days closer together.
-        if "ymd" in orders[1:] and not 0 < _span(days["ymd"]) * 4 < min(_span(days[order]) for order in orders[:-1]):
+        # One day alone, written as Swedish banks do, cannot show that.
+        is_open = not _span(days["ymd"]) and all(re.fullmatch(r"\d\d-\d\d-\d\d", text) for text in days["ymd"])
+        rivals = min((_span(days[order]) for order in orders[:-1]), default=0)
+        if "ymd" in orders[1:] and not is_open and not 0 < _span(days["ymd"]) * 4 < rivals:
             orders.remove("ymd")
         return [order for place, order in enumerate(orders) if all(days[order] != days[o] for o in orders[:place])]
 
@@ -174,6 +179,17 @@ class Dates:
         """Days that make sense only with day and month the other way round."""
         other = {"dmy": "mdy", "mdy": "dmy"}.get(order)
         return [text for text, readings in self.readings.items() if order not in readings and other in readings]
+
+    def converted(self) -> dict[str, date]:
+        """A spreadsheet that expects the other order makes dates of the days up to 12, wrongly, and leaves the rest.
+
+        If that is the pattern, gives those dates with day and month changed back.
+        """
+        stored = {text: days["ymd"] for text, days in self.readings.items() if re.fullmatch(r"\d{4}-\d\d-\d\d", text)}
+        left = [days for text, days in self.readings.items() if text not in stored]
+        if not left or any({"dmy", "mdy"} <= days.keys() for days in left) or any(d.day > 12 for d in stored.values()):
+            return {}
+        return {text: date(day.year, day.day, day.month) for text, day in stored.items() if day.day != day.month}
 
     def values(self, order: DateOrder, with_times: bool) -> pl.Series:
         days = self.days.replace_strict(self.under(order), default=None, return_dtype=pl.Date)

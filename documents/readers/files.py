@@ -47,7 +47,8 @@ def read_file(
         except ValueError:
             settings = options
     table = read_table(grid, header, settings, earlier.columns)
-    table.rows.write_parquet(folder / ROWS_FILE, compression="lz4", row_group_size=GROUP_ROWS)
+    metadata = table.traits.as_metadata()
+    table.rows.write_parquet(folder / ROWS_FILE, compression="lz4", row_group_size=GROUP_ROWS, metadata=metadata)
     table.remarks.write_parquet(folder / REMARKS_FILE)
     skipped, flagged = (table.remarks.filter(pl.col("column").is_null() == wanted) for wanted in (True, False))
     return Outcome(
@@ -143,8 +144,11 @@ def _open_text(text: bytes, ending: str, options: ReadOptions) -> Grid | list[st
 
 def _is_tabular(text: bytes) -> bool:
     """Prose has commas too, but puts a space after them."""
-    head = text[:20_000]
+    lines = text[:20_000].splitlines(keepends=True)
+    # A report printed to a file has a title, ruled lines, and padding inside its bars.
+    head = b"".join(line for line in lines[: -1 if len(text) > 20_000 else None] if line.strip(b"-=|+ \r\n"))
     return len(head.splitlines()) > 1 and any(
-        regularity(text, mark) > 0.8 and head.count(f"{mark} ".encode()) * 2 < head.count(mark.encode())
+        regularity(head, mark) > 0.8
+        and (mark == "|" or head.count(f"{mark} ".encode()) * 2 < head.count(mark.encode()))
         for mark in DELIMITERS
     )

@@ -163,9 +163,17 @@ def _above_values(lines: Lines, shape: Shape) -> Header:
         above = [p for p in range(first)[-1:] if _heading_words(lines[p][1]) > 1 and not has_value(lines[p][1])]
     if candidates := above or below[:1]:
         best = max(candidates, key=lambda place: _merit(lines[place][1]))
-        return Header(shape, *lines[best])
+        return Header(shape, lines[best][0], _completed(lines, best))
     start = next((number for number, row in lines if shape.fits(row) or filled(row) >= shape.typical), 1)
     return Header(shape, start - 1)
+
+
+def _completed(lines: Lines, place: int) -> Row:
+    """Under two lines of headings, one that spans both is written on the upper line only."""
+    (number, row), (upper_number, upper) = lines[place], lines[place - 1]
+    if upper_number != number - 1 or _heading_words(upper) < 2 or has_value(upper):
+        return row
+    return [cell or above for cell, above in zip(row, upper, strict=True)]
 
 
 def _merit(row: Row) -> tuple[bool, int, int]:

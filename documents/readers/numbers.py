@@ -163,7 +163,11 @@ class Numbers:
         text = self._pointed(mark)
         size = pl.first().str.len_bytes()
         sizes = text.to_frame().select(all=size.max(), fraction=(size - pl.first().str.find(".", literal=True)).max())
-        scale = min((sizes["fraction"][0] or 1) - 1, MAX_SCALE)
+        scale = (sizes["fraction"][0] or 1) - 1
+        if scale > MAX_SCALE:
+            # Rounding would change the number, so the cell is flagged.
+            text = text.set(text.str.contains(rf"\.[0-9]{{{MAX_SCALE},}}[1-9]").fill_null(False), None)
+            scale = min(max(text.str.extract(r"\.(.*)").str.len_bytes().drop_nulls().unique(), default=0), MAX_SCALE)
         if (sizes["all"][0] or 0) + scale > MAX_DIGITS:
             text = text.set(text.cast(pl.Decimal(MAX_DIGITS, scale), strict=False).is_null(), None)
         values = text.cast(pl.Decimal(38, scale), strict=False)

@@ -18,6 +18,7 @@ class ColumnOptions(Strict):
     decimal: Mark | None = None
     date_order: DateOrder | None = None
     credit: Literal["positive", "negative"] | None = Field(None, description="The sign of an amount marked CR.")
+    swapped: bool | None = Field(None, description="Whether a spreadsheet swapped day and month in its own dates.")
 
 
 class ReadOptions(Strict):

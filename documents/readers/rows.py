@@ -14,10 +14,14 @@ from documents.readers.cells import EXPECTED, jsonable
 from documents.readers.columns import TypedColumn, type_column
 from documents.readers.grid import LINE, Grid
 from documents.readers.header import Header, column_names, find_header
+from documents.readers.numbers import holds_any
 from documents.readers.options import ColumnOptions, Question, ReadOptions
+from documents.readers.traits import Traits
 
 REMARK = {"line": pl.UInt32, "column": pl.String, "text": pl.String, "reason": pl.String}
 SHOWN_CHARACTERS = 300
+GROUPED_WITH_CENTS = r"[0-9][.,'’ ][0-9]{3}[.,][0-9]"
+CUSTOMARY_MARKS: dict[object, str] = {",": ".", ";": ","}
 
 
 @dataclass
@@ -27,6 +31,7 @@ class Table:
     # Skipped lines, which have no column, and flagged cells.
     remarks: pl.DataFrame
     questions: list[Question]
+    traits: Traits
 
 
 def locate(grid: Grid, options: ReadOptions) -> Header:
@@ -76,7 +81,9 @@ def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dic
     with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as threads:
         columns = list(threads.map(lambda place: typed(place, {}), used))
     leanings = [column.leaning for column in columns if column.leaning and grid.source.get("delimiter") == ","]
-    context = _agreed_formats([column.format for column in columns], leanings)
+    customary = CUSTOMARY_MARKS.get(grid.source.get("delimiter"))
+    witnesses = [column for column in columns if not header.cells or _speaks_for_the_file(column, customary)]
+    context = _agreed_formats([column.format for column in witnesses], leanings)
     if any(column.type == "decimal" and words.MONEY.search(words.plain(column.values.name)) for column in columns):
         # Beside the amount proper, a column of foreign amounts loses nothing by staying text.
         context["type"] = "text"
@@ -90,7 +97,25 @@ def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dic
             "line", maintain_order=True
         ),
         [*body.questions, *(column.question for column in columns if column.question)],
+        _traits(columns),
     )
+
+
+def _speaks_for_the_file(column: TypedColumn, customary_mark: str | None) -> bool:
+    """A time such as 10.15, or an item number such as 1.2, says nothing about how the amounts are written."""
+    if column.format.get("decimal", customary_mark) == customary_mark or column.unit:
+        return True
+    return bool(words.MONEY.search(words.plain(column.values.name))) or holds_any(column.text, GROUPED_WITH_CENTS)
+
+
+def _traits(columns: list[TypedColumn]) -> Traits:
+    traits = Traits(units={column.values.name: column.unit for column in columns if column.unit})
+    for column in columns:
+        if column.type in ("integer", "decimal") and column.values.null_count() > column.text.null_count():
+            # A dash in a column of debits means that there is none.
+            is_unknown = column.unreadable & ~column.text.str.contains(r"^[$£€]? *[-–—]+ *€?$|^(?i:null)$")
+            traits.note_unreadable(column.values.name, is_unknown.arg_true())
+    return traits
 
 
 def _agreed_formats(formats: list[dict[str, Any]], leanings: list[dict[str, Any]]) -> dict[str, Any]:

@@ -13,12 +13,13 @@ from documents.readers.dates import LOOKS_NUMERIC
 from documents.readers.grid import LINE, Row, spread
 from documents.readers.header import Header, filled, has_value, numbered
 from documents.readers.kinds import kind_of
-from documents.readers.numbers import is_currency
+from documents.readers.numbers import holds_all, is_currency
 from documents.readers.options import Question, ask, ask_about_line
 from documents.readers.totals import Totals
 
 EDGE_LINES = 40
 PROSE = re.compile(r"^[*#=_-]|:|\S+ \S+ \S+ \S+|^(?i:end of|page \d|generated|printed|exported)|^\d+ \w+$")
+RULED = re.compile(r"[-=_*+:|` ]+")
 BELOW = "A note below the table."
 
 
@@ -58,7 +59,7 @@ class Sieve:
         self.tail = self._find_tail()
         titles = (one for one in self.suspects if one.index >= self.tail and self._is_other_header(one.row))
         # Under the last ordinary row, other headings start a summary.
-        self.footer = next((title.index for title in titles if self._is_apart(title)), len(rows))
+        self.footer = next((title.index for title in titles if self.dates or self._is_apart(title)), len(rows))
 
     def run(self, kept: set[int]) -> None:
         for suspect in self.suspects:
@@ -66,7 +67,12 @@ class Sieve:
                 self.reasons[suspect.line] = reason
 
     def _holds_identifiers(self, place: int) -> bool:
-        return bool(self.header.cells and words.names_identifier(words.plain(self.header.cells[place] or "")))
+        name = self._heading(place)
+        is_thing = words.THING.search(name) and not words.MONEY.search(name)
+        return words.names_identifier(name) or bool(is_thing and holds_all(self.rows[str(place)], "^[0-9]+$"))
+
+    def _heading(self, place: int) -> str:
+        return words.plain(self.header.cells[place] or "") if self.header.cells else ""
 
     def _unlike_the_others(self) -> list[int]:
         index = pl.int_range(pl.len())
@@ -130,7 +136,8 @@ class Sieve:
     def _reason(self, suspect: Suspect) -> str | None:
         if self._is_header(suspect.row):
             return "The headings again."
-        if all(re.fullmatch(r"[-=_*+:|` ]{3,}", cell) for cell in suspect.row if cell):
+        cells = [cell for cell in suspect.row if cell]
+        if all(map(RULED.fullmatch, cells)) and (len(cells) > 1 or len(cells[0]) > 2):
             return "A ruled line."
         if self.shape.typical == 1 and not self.shape.values:
             return None
@@ -151,9 +158,12 @@ class Sieve:
         misplaced = [cell for place in self.shape.values if (cell := suspect.row[place]) in suspect.labels]
         if not suspect.is_dated and any(words.BALANCE.search(words.plain(cell)) for cell in misplaced):
             return True
+        if self.dates and suspect.says(words.INTERIM) and (not suspect.is_dated or suspect.says(words.BALANCE)):
+            return True
         if not (suspect.says(words.OPENING) or suspect.says(words.CLOSING)):
             return False
-        if self.dates and not suspect.is_dated:
+        moves = [place for place in self.amounts if not words.BALANCE.search(self._heading(place))]
+        if self.dates and (not suspect.is_dated or (moves and not any(suspect.row[place] for place in moves))):
             return True
         # A ledger may book its opening balance as an entry like any other. A statement also has a closing one.
         lacks_amount = any(not suspect.row[place] for place in self.amounts if place in self.shape.usual)
@@ -169,13 +179,24 @@ class Sieve:
             return bool(is_unlike) or self.totals.adds_up(suspect.index, 1)
         if suspect.says(words.TOTAL) and len(suspect.labels) <= 2:
             is_unlike = suspect.is_misdated or (len(suspect.labels) == 1 and suspect.lacking > 1)
-            return is_unlike or self.totals.adds_up(suspect.index, 1 if suspect.lacking else 2)
+            # “Total Energies” with an invoice number is a row, even if the rows above happen to add up to it.
+            is_complete = not suspect.lacking and any(
+                cell and kind_of(cell) == "number" and p not in self.amounts for p, cell in enumerate(suspect.row)
+            )
+            return is_unlike or (not is_complete and self.totals.adds_up(suspect.index, 1 if suspect.lacking else 2))
+        if self.dates and re.fullmatch(r"\*+ ?\d*|.* Ergebnis", next(filter(None, suspect.row))):
+            # How SAP and a German spreadsheet mark their subtotals.
+            return self.totals.adds_up(suspect.index, 1)
         is_bare = not suspect.labels and all(p in self.amounts or not suspect.row[p] for p in self.shape.values)
         return is_bare and bool(suspect.lacking) and self.totals.adds_up(suspect.index, 2)
 
     def _as_odd_amount(self, suspect: Suspect) -> str | None:
         is_last = suspect.index >= min(self.tail, len(self.rows) - 1) and suspect.index > 0
         if not is_last:
+            if self.dates and len(suspect.labels) == 1 and self.totals.adds_up(suspect.index, 3):
+                self.totals.found.append(suspect.index)
+                doubt = "has no date and may be a subtotal, since the rows above it add up to it"
+                self.questions.append(ask_about_line(suspect.line, suspect.row, doubt))
             return None
         if (suspect.lacking or suspect.is_misdated) and any(label.endswith(":") for label in suspect.labels):
             return BELOW
@@ -196,7 +217,11 @@ class Sieve:
     def _as_second_header(self, suspect: Suspect) -> str | None:
         row, line = suspect.row, suspect.line
         is_under_header = suspect.index == 0 and self.header.cells and not has_value(row) and self.shape.tally(row)[1]
-        if is_under_header and (not suspect.labels or (self.dates and not row[0]) or self._is_other_header(row)):
+        texts = [cell for place, cell in enumerate(row) if cell in suspect.labels and place not in self.shape.values]
+        are_units = not texts and len(suspect.labels) + sum(is_currency(cell) for cell in row if cell) > 1
+        if is_under_header and (
+            not suspect.labels or are_units or (self.dates and not row[0]) or self._is_other_header(row)
+        ):
             return "A second line of headings."
         if not (self._is_other_header(row) and 0 < suspect.index < self.tail and 2 * filled(row) > self.shape.typical):
             return None

@@ -50,7 +50,8 @@ HEADING = re.compile(
 
 _TOTALS = (
     "totals? totale totales totali totaal totalt totaux sum summe summa suma somme gesamt gesamtsumme gesamtbetrag "
-    "zwischensumme endsumme subtotals? subtotaal razem celkem osszesen yhteensa i_alt toplam итого всего συνολο "
+    "zwischensumme endsumme gesamtergebnis teilergebnis "
+    "subtotals? subtotaal razem celkem osszesen yhteensa i_alt toplam итого всего συνολο "
     "合計 合计 総計 总计 小計 小计 합계"
 )
 TOTAL = re.compile(_any(_TOTALS))
@@ -58,7 +59,7 @@ ONLY_TOTAL = re.compile(
     _any(_TOTALS, r"^(?:(?:grand|sub|sous|page|daily|net) )?", r"(?: (?:general|geral|amount|due))?$")
 )
 # A cheap first sieve for raw cells, in a syntax that polars shares.
-MAYBE_TOTAL = r"(?i)^(?:grand |sub-? ?|page |daily )?(?:tota|sum|gesamt|zwischens)"
+MAYBE_TOTAL = r"(?i)^(?:grand |sub-? ?|page |daily )?(?:tota|sum|gesamt|zwischens|saldo|balance|tagessaldo)"
 OPENING = re.compile(
     _any(
         "(?:opening|beginning|starting|previous)_balance balance_(?:brought_forward|b_f) anfangssaldo alter_kontostand "
@@ -71,6 +72,15 @@ CLOSING = re.compile(
         "(?:closing|ending|final)_balance balance_(?:carried_forward|c_f) endsaldo schlusssaldo neuer_kontostand "
         "eindsaldo solde_final saldo_(?:final|finale) (?:saldo|s_a_l_d_o|balance|solde|kontostand)$",
         before="^",
+    )
+)
+# These are never entries, wherever they stand.
+INTERIM = re.compile(
+    _any(
+        "saldo_(?:total_)?(?:disponivel_)?(?:do_|del_)?dia (?:daily|end_of_day)_balance tagessaldo ubertrag "
+        "(?:balance_)?carried_forward",
+        before="^",
+        after="$",
     )
 )
 BALANCE = re.compile(r"balance\b|saldo|\bsolde\b|kontostand")

@@ -9,12 +9,12 @@ import lxml.html
 import python_calamine as calamine
 
 from documents.readers import limits
-from documents.readers.formulas import NOT_CALCULATED, uncalculated
 from documents.readers.grid import Grid, frame_of, trimmed
 from documents.readers.header import find_header
 from documents.readers.numbers import exact_text
 from documents.readers.options import ask
 from documents.readers.pages import PROTECTED
+from documents.readers.sheet_xml import NOT_CALCULATED, SheetXml
 
 HEAD_ROWS = 60
 
@@ -72,7 +72,12 @@ def _rows(book: calamine.CalamineWorkbook, name: str, data: bytes) -> list[list[
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     limits.check_shape(sheet.total_height, sheet.total_width)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    for row, place in uncalculated(data, name):
+    xml = SheetXml(data, name)
+    for row, place, width in xml.padded():
+        cell = rows[row][place] if row < len(rows) and place < len(rows[row]) else None
+        if isinstance(cell, int | float) and cell >= 0 and cell % 1 == 0:
+            rows[row][place] = _text(cell).zfill(width)
+    for row, place in xml.uncalculated():
         limits.check_shape(row, place)
         rows += [[] for _ in range(row + 1 - len(rows))]
         rows[row] += [""] * (place + 1 - len(rows[row]))
@@ -123,6 +128,9 @@ def _grid(rows: list[list[Any]]) -> Grid:
 
 
 def _text(cell: Any) -> str:
+    if isinstance(cell, float) and 1e15 <= abs(cell) <= 2**53:
+        # Such as a card number, which a program can store in full.
+        return f"{cell:.0f}"
     if isinstance(cell, float):
         # A spreadsheet shows 15 digits; the rest is binary noise, as is the 1e-13 left by a sum that should be 0.
         text = f"{cell:.15g}" if abs(cell) >= 1000 else f"{round(cell, 11):.15g}"

@@ -1,6 +1,6 @@
 """One comparison between two sources, as expressions over a frame that holds both sides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
@@ -13,6 +13,11 @@ from tables.matching.numbers import decimal, plain, share, wide
 
 # A summed group keeps the first and the last of its dates or names. The last is in the column with this ending.
 LAST = "^"
+# And all of them, as a list, in the column with this ending.
+EVERY = "~"
+# A column of references that the rules do not mention has a name that starts with this.
+UNNAMED = "u:"
+STRAY = pl.Struct({"value": pl.String, "expected": pl.String})
 
 
 def column(field: str) -> str:
@@ -73,10 +78,42 @@ class Check:
 
     def holds(self, grouped: bool = False) -> pl.Expr:
         both_ends = grouped and self.kind not in ("number", "reference")
-        return (self._holds("") & self._holds(LAST) if both_ends else self._holds("")).fill_null(False)
+        if not both_ends:
+            return self._holds("").fill_null(False)
+        return (self._holds("") & self._holds(LAST) & self.stray().struct.field("value").is_null()).fill_null(False)
+
+    def stray(self) -> pl.Expr:
+        """In a group, a value between the first and the last that fits nothing on the other side, with its nearest."""
+        return pl.map_batches([self.expected(EVERY), self.value(EVERY)], self._strays, return_dtype=STRAY)
+
+    def _strays(self, lists: Sequence[pl.Series]) -> pl.Series:
+        groups = pl.DataFrame({"ours": lists[0], "theirs": lists[1]}).with_row_index("group")
+        sizes = pl.col("ours", "theirs").list.len()
+        # Under a one-sided limit, the ends decide.
+        long = groups.drop_nulls().filter(pl.max_horizontal(sizes) > 2, not self.rule.limit)
+        if not long.height:
+            return pl.repeat(None, groups.height, dtype=STRAY, eager=True)
+        cells = pl.concat(
+            long.select("group", cell=name, is_first=name == "ours").explode("cell") for name in ("ours", "theirs")
+        )
+        cell, is_first = pl.col("cell"), pl.col("is_first")
+        ordered = cells.drop_nulls().unique().sort("group", "cell", "is_first")
+        pairs = []
+        # Each value is tried against its two neighbours from the other side, so the work stays linear.
+        for fill in (pl.Expr.forward_fill, pl.Expr.backward_fill):
+            ours, theirs = (fill(pl.when(test).then(cell)).over("group") for test in (is_first, ~is_first))
+            sides = {f"{self.first}/{self.columns[0]}": ours, f"{self.other}/{self.columns[0]}": theirs}
+            pairs.append(ordered.with_row_index("at").with_columns(**sides))
+        tried = pl.concat(pairs).drop_nulls().with_columns(fits=self._holds("").fill_null(False))
+        stray = pl.struct(value=self.value().cast(pl.String), expected=self.expected().cast(pl.String))
+        failed = tried.filter(~pl.col("fits").any().over("at")).sort("at", maintain_order=True)
+        found = failed.unique("group", keep="first").select("group", stray=stray)
+        return groups.join(found, on="group", how="left", maintain_order="left")["stray"]
 
     def _holds(self, end: str) -> pl.Expr:
         rule, value, expected = self.rule, self.value(end), self.expected(end)
+        if self.held_in.startswith(UNNAMED):
+            return ~names.same_series(expected, value)
         if self.kind == "reference":
             return ~names.conflict(expected, value, words_too=names.is_reference(rule.field))
         if self.kind == "name":

@@ -199,11 +199,17 @@ def _difference(plan: Plan, check: Check) -> pl.Expr:
         """Of a group's first and last value, the one that fails."""
         return text(of("") if check.kind == "number" else pl.when(check.holds()).then(of(LAST)).otherwise(of("")))
 
+    value, expected = worst(check.value), worst(check.expected)
+    difference = worst(check.difference) if check.kind in ("number", "date") else pl.lit(None, pl.String)
+    if check.kind != "number":
+        stray = pl.when(check.holds()).then(check.stray()).struct
+        value, expected = stray.field("value").fill_null(value), stray.field("expected").fill_null(expected)
+        difference = pl.when(stray.field("value").is_null()).then(difference)
     return pl.struct(
         field=pl.lit(check.rule.field),
         source=pl.lit(check.other),
-        value=worst(check.value),
+        value=value,
         against=pl.lit(check.first),
-        expected=worst(check.expected),
-        difference=worst(check.difference) if check.kind in ("number", "date") else pl.lit(None, pl.String),
+        expected=expected,
+        difference=difference,
     )

@@ -1,7 +1,7 @@
 """From the names in the rules to typed values: mappings, calculated fields, exclusions, money and currency."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Annotated
@@ -19,8 +19,7 @@ NUMBER = TypeAdapter[Decimal](Annotated[Decimal, Field(max_digits=28)])
 MONEY = "amount|amt|total|subtotal|value|sum|net|gross|paid|betrag|summe|montant|importe|bedrag"
 QUANTITY = "quantity|qty|units|menge|ordered|received"
 PRICE = "price|rate|preis|prix|precio|unit cost"
-CURRENCY = "currency|ccy|curr|cur|währung|waehrung|devise|moneda|divisa|valuta"
-REFERENCE = "reference|ref|invoice|cheque|po|order"
+REFERENCE = "reference|ref|invoice|cheque|check|chq|po|order|referenz|referencia"
 
 
 def named(name: str, words: str) -> bool:
@@ -39,7 +38,7 @@ def holds(dtype: pl.DataType) -> str:
     return "dates" if dtype.is_temporal() else "text"
 
 
-def common_type(field: str, columns: Iterable[tuple[str, pl.Series]]) -> pl.DataType:
+def common_type(field: str, columns: Collection[tuple[str, pl.Series]]) -> pl.DataType:
     """The one type in which all the columns can meet. A column with nothing in it has no say."""
     places = {values.dtype: place for place, values in columns if not is_blank(values)}
     kinds = {holds(dtype) for dtype in places}
@@ -49,13 +48,19 @@ def common_type(field: str, columns: Iterable[tuple[str, pl.Series]]) -> pl.Data
         return decimal(max(map(scale, places)))
     if kinds == {"dates"}:
         return pl.Date() if pl.Date() in places else pl.Datetime("us")
-    if "dates" not in kinds and not any(map(scale, places)):
+    if "dates" not in kinds and all(_is_whole(values) for _, values in columns if scale(values.dtype)):
         return pl.String()
     found = " and ".join(f"{holds(dtype)} in {place}" for dtype, place in places.items())
     raise ValueError(f"'{field}' holds {found}: set its columns to the same type, or map it to other columns.")
 
 
+def _is_whole(values: pl.Series) -> bool:
+    return (values.cast(decimal(0)) == values).all()
+
+
 def convert(values: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if dtype == pl.String and scale(values.dtype):
+        values = values.cast(decimal(0))
     return values.cast(pl.Null).cast(dtype) if is_blank(values) else values.cast(dtype)
 
 
@@ -123,7 +128,16 @@ class Fields:
     def _column(self, source: str, part: Part, field: str) -> str | None:
         # A table of items brought forward may use the field's own name beside a document that needs the mapping.
         names = (self.rules.fields.get(field, {}).get(source), field)
-        return next((name for name in names if name in part.types), None)
+        alike = [name for name in part.types if name.casefold() == field.casefold()]
+        return next((name for name in names if name in part.types), alike[0] if len(alike) == 1 else None)
+
+    def columns_behind(self, source: str, part: Part, field: str) -> list[str]:
+        """The columns that a field is read or worked out from."""
+        names = {field}
+        for derived in reversed(self.rules.derived):
+            if derived.name in names and source in (derived.sources or self.sources):
+                names |= set(derived.of)
+        return [column for name in sorted(names) if (column := self._column(source, part, name))]
 
     def _has(self, source: str, part: Part, field: str) -> bool:
         return bool(self._column(source, part, field)) or any(
@@ -138,7 +152,11 @@ class Fields:
             operands = {name: self._read_part(source, part, name, earlier[:index]) for name in derived.of}
             lacking = [name for name, values in operands.items() if values is None]
             if not lacking:
-                return calculate(derived, [values for name in derived.of if (values := operands[name]) is not None])
+                result = calculate(derived, [values for name in derived.of if (values := operands[name]) is not None])
+                # A blank may count as zero, but an amount that could not be read never does.
+                for behind in (part.traits.unreadable.keys() - {column}) & {*self.columns_behind(source, part, field)}:
+                    result = result.set(part.unreadable(behind), None)
+                return result
             if derived.sources and not column and part.height:
                 raise self._no_column(source, lacking[0], f"Work out '{field}' from those.", part)
         if column is None:
@@ -155,12 +173,14 @@ class Fields:
         columns = ", ".join((part or self.sources[source]).types)
         return ValueError(f"There is no column '{column}' in {place}, which has: {columns}. {fix}")
 
-    def by_name(self, words: str, kind: str) -> Values:
+    def by_name(self, words: str, kind: str, unless: str | None = None) -> Values:
         """In each source, the most plainly named column of this kind."""
         found: Values = {}
         for name, source in self.sources.items():
             columns = [*self.rules.fields, *(each.name for each in self.rules.derived), *sorted(source.types, key=len)]
-            for column in (column for column in columns if named(column, words)):
+            for column in (
+                column for column in columns if named(column, words) and not (unless and named(column, unless))
+            ):
                 values = self.read(name, column)
                 if values is not None and not is_blank(values) and holds(values.dtype) == kind:
                     found[name] = values
@@ -175,12 +195,6 @@ class Fields:
             if len(columns) == 1 and (values := self.read(name, columns[0])) is not None:
                 found[name] = values
         return found
-
-    def currency(self) -> Values:
-        if self.rules.currency and not self.get(self.rules.currency):
-            self.require(self.rules.currency, self.sources)
-        found = self.get(self.rules.currency) if self.rules.currency else self.by_name(CURRENCY, "text")
-        return {name: values.cast(pl.String).str.to_uppercase().fill_null("") for name, values in found.items()}
 
     def excluded(self, source: str) -> pl.Expr:
         """The reason that each row is set aside: the first that applies."""

@@ -2,11 +2,23 @@
 
 import polars as pl
 
+from documents.readers.numbers import holds_all
 from studio.core.content.match import CleanUp
 
 # INV-0042 and 1,100.50 are each one word, so that 42 and 100 are not found in them.
 WORD = r"[\p{L}\p{N}]+(?:(?:[-._]|,\d)[\p{L}\p{N}]+)*"
 MOST_WORDS = 5
+# Stand-ins for a missing key, and a long number of which a spreadsheet has kept only the first digits.
+NO_KEY = r"^(?:[-–—?.*]+|#?[Nn]/[Aa]|NULL|null|NaN|nan|None|\\N|[0-9][.,][0-9]+E\+[0-9]+)$"
+
+
+def usable(keys: pl.Series) -> pl.Series:
+    if keys.dtype != pl.String:
+        return keys
+    if (unusable := keys.str.contains(NO_KEY)).any():
+        keys = keys.set(unusable.fill_null(False), None)
+    # A program that reads a column with gaps as numbers saves 731 as 731.0.
+    return keys.str.strip_suffix(".0") if holds_all(keys, r"^[0-9]+\.0$") else keys
 
 
 def tidy(key: pl.Expr, clean: CleanUp) -> pl.Expr:

@@ -61,6 +61,12 @@ def is_reference(field: str) -> bool:
     return named(field, REFERENCE)
 
 
+def same_series(left: pl.Expr, right: pl.Expr) -> pl.Expr:
+    """Two numbers of one series, as 5551 and 8882 or INV-07 and INV-08 are, and B1 and L1 are not."""
+    a, b = (each.str.replace_all("[0-9]", "9") for each in (left, right))
+    return ((left != right) & (a == b)).fill_null(False)
+
+
 def conflict(left: pl.Expr, right: pl.Expr, words_too: bool) -> pl.Expr:
     """Two references conflict unless one holds the other, as `PAYMENT INV 42` holds `INV-0042`.
 
@@ -70,6 +76,10 @@ def conflict(left: pl.Expr, right: pl.Expr, words_too: bool) -> pl.Expr:
     a, b = (text.str.replace_all(r"(^|\D)0+(\d)", "${1}${2}").str.extract_all(r"\d+|\p{L}+") for text in texts)
     shared = a.list.set_intersection(b).list.len()
     inside = (shared == a.list.n_unique()) | (shared == b.list.n_unique())
+    # The order of the numbers counts: 1-2 is not 2-1.
+    runs = [pl.format(" {} ", each.list.filter(pl.element().str.contains(r"\d")).list.join(" ")) for each in (a, b)]
+    inside &= runs[0].str.contains(runs[1], literal=True) | runs[1].str.contains(runs[0], literal=True)
+    inside |= pl.any_horizontal(run == "  " for run in runs) & (shared == pl.min_horizontal(a.list.len(), b.list.len()))
     squeezed = [text.str.replace_all(r"\W", "") for text in texts]
     references = pl.all_horizontal(text.str.contains(r"\d") for text in texts)
     if words_too:

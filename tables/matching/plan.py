@@ -1,5 +1,6 @@
 """The rules, checked against the data: a narrow frame for each source, and the checks of each pass."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,8 @@ import polars as pl
 
 from studio.core.content.match import Comparison, MatchRules, Pass
 from tables.matching import keys, names
-from tables.matching.checks import LAST, Check, column
+from tables.matching.checks import EVERY, LAST, UNNAMED, Check, column
+from tables.matching.currencies import find_currencies
 from tables.matching.fields import MONEY, PRICE, QUANTITY, Fields, Values, convert, is_blank, named
 from tables.matching.numbers import decimal, product, scale
 from tables.matching.sources import Source
@@ -53,12 +55,12 @@ class Plan:
             name: frame.with_columns(excluded=fields.excluded(name)).drop_nulls() for name, frame in self.frames.items()
         }
         self._repeated: dict[tuple[str, ...], pl.Series] = {}
-        self.currencies = list(self._add("currency", fields.currency()))
         self.compared = [each for rule in rules.passes for each in rule.compare]
         self.quantity = next((each.per for each in self.compared if each.per), None) or next(
             (each.field for each in self.compared if named(each.field, QUANTITY) and self._is_number(each.field)), None
         )
         self.money = self._money_field()
+        self.currencies = list(self._add("currency", find_currencies(fields, self.money)))
         self._add_money()
         self.steps = [self._step(number, rule) for number, rule in enumerate(rules.passes, 1)]
 
@@ -102,6 +104,7 @@ class Plan:
                 else:
                     sums[name] = pl.when(whole).then(values.min())
                     sums[name + LAST] = values.max()
+                    sums[name + EVERY] = values
         return [value.alias(name) for name, value in sums.items()]
 
     def _add(self, name: str, values: Values) -> Values:
@@ -161,7 +164,7 @@ class Plan:
 
     def _key(self, number: int, rule: Pass, field: str) -> str:
         self._fields.require(field, self.sources)
-        values = self._fields.get(field)
+        values = {name: keys.usable(each) for name, each in self._fields.get(field).items()}
         clean = next((each for each in rule.clean if each.field == field), None)
         if clean is None:
             self._add(f"k:{field}", values)
@@ -223,9 +226,30 @@ class Plan:
             values = self._fields.get(field)
             mine = field in rule.match_on or any(each.field == field for each in rule.compare)
             if len(values) > 1 and not mine and self.identifies(field):
-                first, *others = self._add(f"r:{field}", values)
-                checks += [Check("reference", first, other, Comparison(field=field), f"r:{field}") for other in others]
+                checks += self._reference_checks(field, f"r:{field}", values)
+        if not any(map(self.identifies, rule.match_on)):
+            for field, values in self._unnamed_references(used):
+                checks += self._reference_checks(field, UNNAMED + field, values)
         return checks
+
+    def _reference_checks(self, field: str, name: str, values: Values) -> list[Check]:
+        first, *others = self._add(name, values)
+        return [Check("reference", first, other, Comparison(field=field), name) for other in others]
+
+    def _unnamed_references(self, used: set[str]) -> Iterator[tuple[str, Values]]:
+        """Columns of references that every source has, although the rules do not mention them."""
+        mentioned = used | self.rules.fields.keys() | {c for each in self.rules.fields.values() for c in each.values()}
+        for field in sorted(self.sources[self.first].types.keys() - mentioned):
+            if not names.is_reference(field) or named(field, f"{MONEY}|{QUANTITY}|date"):
+                continue
+            found = {name: self._fields.read(name, field) for name in self.sources}
+            values = {
+                name: each.cast(pl.String)
+                for name, each in found.items()
+                if each is not None and (each.dtype == pl.String or each.dtype.is_integer())
+            }
+            if len(values) == len(self.sources):
+                yield field, values
 
 
 def repeated(hashes: pl.Series) -> pl.Series:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 
 from tables.matching import names
-from tables.matching.checks import LAST, Check, as_side, keep_passing
+from tables.matching.checks import EVERY, LAST, Check, as_side, keep_passing
 
 # Each row may have this many partners looked at, or more while the total stays within PAIRS.
 PARTNERS = 100
@@ -47,7 +47,7 @@ class Side:
 def passing(
     pairs: pl.DataFrame, a: Side, b: Side, checks: Sequence[Check], keys: Sequence[str], grouped: bool
 ) -> pl.DataFrame:
-    wanted = {name + end for check in checks for name in check.columns for end in ("", LAST)} | set(keys)
+    wanted = {name + end for check in checks for name in check.columns for end in ("", LAST, EVERY)} | set(keys)
     sides = [side.take(pairs[at], [n for n in side.frame.columns if n in wanted]) for side, at in ((a, "a"), (b, "b"))]
     if not wanted:
         return pairs

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from documents.readers.grid import LINE
+from documents.readers.traits import Traits
 
 ROW = "__row__"
 
@@ -16,11 +17,22 @@ Files = Mapping[str, Sequence[tuple[str, str | Path]]]
 class Part:
     """One document or table."""
 
-    def __init__(self, origin: str, frame: pl.LazyFrame) -> None:
-        self.origin = origin
-        self.frame = frame
+    def __init__(self, origin: str, path: str | Path) -> None:
+        self.origin, self.path = origin, path
+        self.frame = frame = pl.scan_parquet(path, glob=False)
         self.types = {name: dtype for name, dtype in frame.collect_schema().items() if name != LINE}
         self.height: int = frame.select(pl.len()).collect().item()
+
+    @cached_property
+    def traits(self) -> Traits:
+        return Traits.of(self.path)
+
+    def unreadable(self, column: str) -> pl.Series:
+        """Whether each cell is empty only because it could not be read."""
+        rows = self.traits.unreadable.get(column, [])
+        if rows is None:
+            return self.read(column).is_null()
+        return pl.repeat(False, self.height, eager=True).scatter(pl.Series(rows, dtype=pl.UInt32), True)
 
     def read(self, column: str) -> pl.Series:
         # By position, because polars reads a name such as "*" or "^a$" as a pattern.
@@ -62,7 +74,4 @@ class Source:
 
 
 def open_sources(files: Files) -> dict[str, Source]:
-    return {
-        name: Source(name, [Part(origin, pl.scan_parquet(path, glob=False)) for origin, path in held])
-        for name, held in files.items()
-    }
+    return {name: Source(name, [Part(origin, path) for origin, path in held]) for name, held in files.items()}

@@ -140,3 +140,10 @@ def test_single_cells():
     ]:
         with pytest.raises(ValueError, match=r"two ways|is not|one value"):
             parse_cell(value, type)
+
+
+def test_a_single_number_may_have_an_exponent_but_no_percent_sign_or_side():
+    assert parse_cell("1.5e2", "decimal") == 150
+    for text in ("12%", "12.00 DR"):
+        with pytest.raises(ValueError, match="two ways"):
+            parse_cell(text, "decimal")

@@ -1,7 +1,7 @@
 """The matcher's automatic passes, written to be obviously right and not to be fast."""
 
 from collections import defaultdict
-from itertools import product
+from itertools import permutations, product
 
 
 def holds(rule, first, other):
@@ -10,7 +10,9 @@ def holds(rule, first, other):
     if None in ours + theirs:
         return False
     if "window_days" in rule:
-        return all(abs((end(theirs) - end(ours)).days) <= rule["window_days"] for end in (min, max))
+        gaps = [abs(end(theirs) - end(ours)) for end in (min, max)]
+        gaps += [min(abs(day - each) for each in far) for near, far in permutations([ours, theirs]) for day in near]
+        return max(gaps).days <= rule["window_days"]
     difference = sum(theirs) - sum(ours)
     if rule.get("limit") == "at_most" and difference < 0:
         return True
@@ -25,9 +27,9 @@ def checks(rule, names):
         yield from ((each, first, other) for other in others)
 
 
-def fits(rule, passes, chosen):
+def fits(rule, chosen):
     first, *others = chosen
-    by_ref = "ref" not in rule["match_on"] and any("ref" in each["match_on"] for each in passes)
+    by_ref = "ref" not in rule["match_on"]
     refs = {name: {row["ref"] for row in rows} for name, rows in chosen.items()}
     refs = {name: next(iter(each)) if len(each) == 1 else None for name, each in refs.items()}
     if by_ref and any(None not in (refs[first], refs[other]) and refs[first] != refs[other] for other in others):
@@ -42,15 +44,14 @@ def bunch(rows, by):
     return found
 
 
-def pair_off(rule, passes, pool, exact, identical):
+def pair_off(rule, pool, exact, identical):
     """Rows of one key pair off where a set of look-alike rows from each source has no rival."""
     first, *others = names = list(pool)
     seen = {name: [each["field"] for each, *pair in checks(rule, names) if name in pair] for name in names}
-    refs = ["ref"] * any("ref" in each["match_on"] for each in passes)
     lots = [
         list(
             bunch(
-                rows, lambda row, name=name: tuple(row[f] for f in (row if identical else seen[name] + refs))
+                rows, lambda row, name=name: tuple(row[f] for f in (row if identical else [*seen[name], "ref"]))
             ).values()
         )
         for name, rows in pool.items()
@@ -62,7 +63,7 @@ def pair_off(rule, passes, pool, exact, identical):
             heads[a][0][c["field"]] == heads[b][0][c["field"]] for c, a, b in checks(rule, names) if first in (a, b)
         )
         twins = all(heads[other] == heads[first] for other in others)
-        if fits(rule, passes, heads) and (same or not exact) and (twins or not identical):
+        if fits(rule, heads) and (same or not exact) and (twins or not identical):
             fitting.append(chosen)
     for chosen in fitting:
         count = min(map(len, chosen.values()))
@@ -85,9 +86,9 @@ def matched(sources, passes):
             for key in (key for key in next(iter(keyed.values())) if None not in key):
                 rows = {name: keyed[name].get(key, []) for name in pool}
                 if rule["group"]:
-                    found = [rows] if all(rows.values()) and fits(rule, passes, rows) else []
+                    found = [rows] if all(rows.values()) and fits(rule, rows) else []
                 else:
-                    found = list(pair_off(rule, passes, rows, exact, identical))
+                    found = list(pair_off(rule, rows, exact, identical))
                 for group in found:
                     groups.append(group)
                     for name, row in ((name, row) for name, used in group.items() for row in used):

@@ -1,0 +1,96 @@
+"""Habits of particular banks, ledgers and spreadsheets."""
+
+from datetime import date
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from tests.documents.test_formats import saved, workbook
+
+DAYS = "2026-03-02,A,10.00 / 2026-03-03,B,15.00"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"date,payee,amount / --,-,-- / {DAYS}",
+        "item,weight,amount / -,kg,EUR / A,1,10.00 / B,2,15.00",
+        "date,payee,amount / 2026-03-02,A,10.00 / 2026-03-02,SALDO DO DIA,910.00 / 2026-03-03,B,15.00",
+        "date,payee,amount / 2026-03-02,A,10.00 / ,Übertrag,10.00 / 2026-03-03,B,15.00",
+        "date,payee,amount / 2026-03-02,A,10.00 / ,A Ergebnis,10.00 / 2026-03-03,B,15.00 / ,Gesamtergebnis,25.00",
+        "date,text,amount,credit,balance / 2026-03-01,Opening balance,,,5.00 / 2026-03-02,A,10.00,,1.00 / "
+        "2026-03-03,B,15.00,,2.00",
+        f"date,payee,amount / {DAYS} / ****,****,**** / Opening Balance,Debits,Credits / 900.00,2,1.00",
+    ],
+)
+def test_units_balances_and_subtotals_are_not_rows(read, text):
+    result = read(text)
+    assert (result["amount"], result.asked) == (["10.00", "15.00"], "")
+
+
+def test_a_supplier_called_total_is_a_row_even_where_the_sum_fits(read):
+    assert read("supplier,invoice,amount / A,1,10.00 / B,2,20.00 / Total Energies,3,30.00 / C,4,5.00").row_count == 4
+
+
+def test_an_undated_line_that_adds_up_the_rows_above_is_a_question(read):
+    assert "subtotal" in read(f"date,payee,amount / {DAYS} / 2026-03-04,C,1.00 / ,Delsumma,26.00 / {DAYS}").asked
+
+
+def test_a_report_printed_between_bars(read):
+    lines = [
+        "Vendor line items",
+        "-" * 30,
+        "|Vendor |Date      |   Amount |",
+        "|" + "-" * 28 + "|",
+        "|100023 |02.03.2026| 1.200,50-|",
+        "|100023 |13.03.2026|   300,00 |",
+        "|*100023|          |   900,50-|",
+        "|100024 |14.03.2026|    50,00 |",
+        "-" * 30,
+    ]
+    assert read(" / ".join(lines), "list.txt")["Amount"] == ["-1200.50", "300.00", "50.00"]
+
+
+@pytest.mark.parametrize("text", ["Zeit;Betrag / 10.15;1.200 / 11.30;3.400", 'tags,amount / "1,2","1,200"'])
+def test_a_column_that_is_not_money_does_not_settle_the_decimal_mark(read, text):
+    assert "thousands mark" in read(text).asked
+
+
+def test_a_number_that_would_be_rounded_is_flagged(read):
+    result = read("id,amount / a,0.0000000000000000001234 / b,1.10")
+    assert (result["amount"], result.flagged_count) == ([None, "1.10"], 1)
+
+
+def test_buddhist_years_and_a_lone_day_with_the_year_first(read):
+    assert read("date,amount / 29/02/2567,1.00")["date"] == ["2024-02-29"]
+    assert "15 March 2026" in read("date,amount / 26-03-15,1.00").asked
+
+
+def test_dates_that_a_spreadsheet_half_converted_can_be_swapped_back(read):
+    content = workbook(Sheet=[["date", "amount"], [date(2026, 1, 3), 1.5], ["25/03/2026", 2.5]])
+    (question,) = read(content, "a.xlsx").questions
+    assert [read(content, "a.xlsx", **choice.read)["date"] for choice in question.choices[:2]] == [
+        ["2026-03-01", "2026-03-25"],
+        ["2026-01-03", "2026-03-25"],
+    ]
+
+
+def test_references_stored_as_numbers_keep_the_zeros_shown_and_every_digit(read):
+    book = openpyxl.Workbook()
+    for row in [["ref", "amount"], [731, 1.5], [4111111111111111, 2.5]]:
+        book.active.append(row)
+    book.active["A2"].number_format = "00000"
+    assert read(saved(book), "a.xlsx")["ref"] == ["00731", "4111111111111111"]
+
+
+def test_a_heading_that_spans_two_lines_names_its_column(read):
+    rows = [["Vendor", "Invoice", None, "Amount", None], [None, "No", "Date", "Net", "VAT"]]
+    rows += [["A", number, date(2026, 3, 2), 10.5, 2.1] for number in (1, 2)]
+    assert read(workbook(Sheet=rows), "a.xlsx").names == ["Vendor", "No", "Date", "Net", "VAT"]
+
+
+def test_a_workbook_in_the_old_format(read):
+    result = read(Path(__file__).with_name("ledger.xls").read_bytes(), "ledger.xls")
+    assert (result["date"], result["ref"]) == (["2026-03-01", "2026-03-02"], ["00731", "732"])
+    assert (result["amount"], result["__line__"]) == (["1200.5", "0.3"], [4, 5])
