@@ -80,7 +80,7 @@ class Intake:
 def to_plain(value: Any, column: Column) -> str | None:
     """Raises ValueError when the value is not of the column's type."""
     if column.type == "decimal" and PLAIN_DECIMAL.fullmatch(text := str(jsonable(value)).strip()):
-        # However long it is: `check` refuses what does not fit, where a reader of files would round.
+        # However long it is: `check` refuses what does not fit, and says why.
         return text
     typed = parse_cell(value, column.type)
     if isinstance(typed, bool):

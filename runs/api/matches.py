@@ -54,7 +54,7 @@ class MatchOut(BaseModel):
 
 
 class NewDecision(Strict):
-    decision: DecisionKind
+    decision: DecisionKind | Literal["confirm"]
     exceptions: Ids = Field([], description="A match joins all of their open rows; the rest decide each one")
     rows: Ids = Field([], description="To match particular rows, their `row_ids`")
     candidate: int | None = Field(None, ge=1, description="To match one exception with its candidate, counted from 1")
@@ -140,6 +140,8 @@ def decide_exceptions(request: ApiRequest, run_id: str, step: str, body: NewDeci
             raise ValidationError({name: f"This does not go with the decision {body.decision}."})
     if body.decision == Decision.Kind.MATCH:
         made = [deciding.match_rows(member, match, **body.model_dump(include=allowed | {"note"}))]
+    elif body.decision == "confirm":
+        made = deciding.confirm(member, match, body.exceptions, body.note)
     elif body.decision == Decision.Kind.REOPEN:
         made = [deciding.reopen(member, match, body.group, body.note)]
     else:

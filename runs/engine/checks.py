@@ -1,5 +1,6 @@
 """Every reference in content must lead somewhere before it is published or launched."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -7,7 +8,7 @@ from django.core.exceptions import ValidationError
 
 from studio.core.content.references import is_reference, path_of, references_in
 from studio.core.content.schema import AgentContent, Content
-from studio.core.content.steps import ActionStep, AgentStep, AnyStep, MatchStep, RepeatableStep, ResolveStep
+from studio.core.content.steps import ActionStep, AgentStep, AnyStep, Condition, MatchStep, RepeatableStep, ResolveStep
 
 DECIDED = ("approved", "by", "text")
 OUTPUT_FIELDS: dict[str, tuple[str, ...]] = {
@@ -40,6 +41,9 @@ def check_references(content: Content) -> None:
         if isinstance(step, MatchStep):
             _check_sources(step, documents, f"steps.{index}.sources")
             matches.append(step.name)
+            known[f"{step.name}.sources"] = step.sources
+        if step.when:
+            _check_condition(step.when, f"steps.{index}.when.to")
         known[step.name] = output_fields(step)
 
 
@@ -63,13 +67,24 @@ def _check(references: list[str], known: Known, field: str) -> None:
     for reference in references:
         name, *rest = path_of(reference)
         if name not in known:
-            advice = f"Start with one of: {', '.join(known)}. For a plain @, write @@."
+            advice = (
+                f"Start with one of: {', '.join(each for each in known if '.' not in each)}. For a plain @, write @@."
+            )
             raise ValidationError({field: f"{reference} names nothing that comes before it. {advice}"})
+        if len(rest) > 1 and f"{name}.{rest[0]}" in known:
+            name = f"{name}.{rest.pop(0)}"
         fields = known[name]
         if fields is not None and rest and rest[0] not in fields:
             raise ValidationError(
                 {field: f"{reference} does not exist. @{name} has: {', '.join(fields) or 'nothing'}."}
             )
+
+
+def _check_condition(condition: Condition, field: str) -> None:
+    """Compared as text, “10,000” would skip an approval without a word."""
+    is_ordered = condition.operator in ("gt", "gte", "lt", "lte") and not is_reference(condition.to)
+    if is_ordered and not re.fullmatch(r"[-+]?(\d*\.)?\d+(e[-+]?\d+)?|\d{4}-\d\d.*", condition.to.strip()):
+        raise ValidationError({field: "Compare with a number such as 10000.50, a date as 2026-03-31, or a reference."})
 
 
 def _check_sources(step: MatchStep, documents: list[str], field: str) -> None:

@@ -9,8 +9,10 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from documents.readers.cells import jsonable
 from runs.exceptions.items import with_people
 from runs.exceptions.standing import Standing, totals_of
+from runs.exceptions.suggestions import clear_suggestions
 from runs.models import Decision, Match
 from runs.reviews.deciding import checked_text, require_decider
 from studio.core.content.match import MatchRules
@@ -80,6 +82,27 @@ def match_rows(
         )
         _record(member, "exception.decided", decision, count=1)
     return decision
+
+
+def confirm(member: Member, match: Match, ids: Sequence[str], note: str = "") -> list[Decision]:
+    """Makes a match of each clear suggestion among these exceptions. The others stay open."""
+    with _deciding(member, match) as standing:
+        note = checked_text(note, "note")
+        _open_rows_of(standing, ids)
+        gap = standing.gap() if len(standing.priced) > 1 else pl.lit(None, pl.Decimal(38, 0))
+        pairs = clear_suggestions(standing, ids).group_by("pair", maintain_order=True)
+        lines = pairs.agg("row_id", gap.alias("gap"), pl.max("currency"))
+        if not lines.height:
+            raise ValidationError({"exceptions": "None of these is a suggestion with one clear partner."})
+        if not note and (lines["gap"] != 0).any():
+            raise ValidationError({"note": "Some of these differ in amount. Say why they match all the same."})
+        shared = {"match": match, "kind": Kind.MATCH, "note": note, "by": member.user}
+        made = Decision.objects.bulk_create(
+            Decision(exception_id=id, rows=row_ids, money=jsonable(money) or "", currency=currency, **shared)
+            for id, row_ids, money, currency in lines.iter_rows()
+        )
+        _record(member, "exception.decided", made[0], count=len(made))
+    return made
 
 
 def reopen(member: Member, match: Match, group: str, note: str = "") -> Decision:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from tables.matching import graph, stakes
@@ -83,10 +84,13 @@ def _by_key(plan: Plan, step: Step, lines: Pool) -> Iterator[pl.DataFrame]:
     """Joins sources in which no block is repeated."""
     first, *others = (rows.lazy().select("block").with_row_index(f"#{name}") for name, rows in lines.items())
     for other in others:
-        first = first.join(other, on="block", maintain_order="left")
+        first = first.join(other, on="block")
+    # Sorting afterwards takes a fraction of the time of a join that keeps its order.
+    found = first.drop("block").collect()
+    found = found.rechunk()[np.argsort(found[f"#{plan.first}"].to_numpy())]
     # Two different keys may share a block.
     same_key = [side(plan.first, key) == side(other, key) for other in plan.others for key in step.keys]
-    for places in first.collect().iter_slices(SLICE):
+    for places in found.iter_slices(SLICE):
         sides = [as_side(name, rows.drop("block")[places[f"#{name}"]]) for name, rows in lines.items()]
         joined = pl.concat(sides, how="horizontal").filter(same_key)
         yield keep_passing(joined, step.checks + step.references, step.rule.group)

@@ -109,6 +109,10 @@ class MatchResult:
         """The id of each open row's exception, with its source, row, money, currency and date."""
         return self._scan("open").collect()
 
+    def leads(self) -> pl.DataFrame:
+        """For every candidate: the exception's `id`, the one that the candidate is `of`, `score` and `whole`."""
+        return self._scan("candidates").select("id", "of", "score", "whole").collect()
+
     def group_rows(self, group: int) -> pl.DataFrame:
         """The source and row of each member of a matched group."""
         return pl.concat(

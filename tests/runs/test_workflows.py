@@ -125,3 +125,16 @@ def test_the_time_that_a_called_case_works_counts_for_its_caller(lab):
 )
 def test_a_condition_compares_numbers_by_value_and_references_as_text(value, to, same):
     assert holds(Condition(value="@input.x", to=to), {"input": {"x": value}}) is same
+
+
+@pytest.mark.parametrize(
+    ("when", "problem"),
+    [
+        ({"value": "@m.exception_count", "operator": "gt", "to": "10,000"}, "Compare with a number"),
+        ({"value": "@m.sources.bnak.open", "to": "0"}, "@m.sources has: bank, ledger"),
+    ],
+)
+def test_a_condition_that_could_never_mean_what_it_says_is_refused(lab, when, problem):
+    sources = dict.fromkeys(["bank", "ledger"], "doc:" + lab.upload("ref\nA"))
+    match = {"type": "match", "name": "m", "sources": sources, "passes": [{"match_on": ["ref"]}]}
+    assert problem in str(lab.owner.post("/runs", {"steps": [match, APPROVAL | {"when": when}]}, 422))

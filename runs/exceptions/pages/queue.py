@@ -14,6 +14,7 @@ from runs.exceptions.pages.bench import render_bench, standing_of, url_of
 from runs.exceptions.pages.forms import DecisionForm, Filters
 from runs.exceptions.pages.layout import Layout
 from runs.exceptions.standing import Standing, totals_of
+from runs.exceptions.suggestions import clear_suggestions
 from runs.models import Decision
 from studio.core.errors import Conflict
 from studio.core.orgs.access import PageRequest, requires
@@ -22,12 +23,14 @@ from studio.core.pages.pagination import Page, paginate
 
 Kind = Decision.Kind
 PAGE = 25
+CONFIRM = "confirm"
 ROWS_SHOWN = 100
 VERBS: dict[str, str] = {
     Kind.MATCH: "Match",
     Kind.ACCEPT: "Accept",
     Kind.REJECT: "Reject",
     Kind.CARRY_FORWARD: "Carry forward",
+    CONFIRM: "Confirm",
 }
 
 
@@ -57,6 +60,7 @@ def workbench(request: PageRequest, run_id: str, name: str) -> HttpResponse:
         page=page,
         items=[item | {"title": layout.title(item)} for item in items],
         found_totals=totals_of(found),
+        suggests=not found.filter(reason="suggested", state="open").is_empty(),
         chosen=next(
             (_detail(standing, layout, item, ids) for item in exception_items(standing, chosen, ROWS_SHOWN)), None
         ),
@@ -74,11 +78,18 @@ def bulk(request: PageRequest, run_id: str, name: str) -> HttpResponse:
     for each in ("ticked", "decision", "all"):
         kept.pop(each, None)
     back = f"{url_of(standing)}?{kept.urlencode()}"
+    if kind == CONFIRM and found.height:
+        clear = clear_suggestions(standing, found["id"].to_list())
+        found = standing.exceptions.filter(pl.col("id").is_in(clear["pair"].implode()))
+        if found.is_empty():
+            messages.warning(request, "None of these is a suggestion with one clear partner. Decide them one by one.")
+            return redirect(back)
     if kind not in VERBS or found.is_empty() or (kind == Kind.MATCH and "all" in request.GET):
         messages.warning(request, "Tick one or more undecided exceptions first.")
         return redirect(back)
     # Of the rows, since one exception can lose some of them to another person's match.
     seen = str(standing.rows.filter(state="open").join(found, on="id", how="semi")["row_id"].hash().sum())
+    noun = "suggestion" if kind == CONFIRM else "exception"
     if form.is_valid():
         with errors_on(form):
             if request.POST.get("seen") != seen:
@@ -86,13 +97,18 @@ def bulk(request: PageRequest, run_id: str, name: str) -> HttpResponse:
             ids, note = found["id"].to_list(), form.cleaned_data["note"]
             if kind == Kind.MATCH:
                 deciding.match_rows(request.member, standing.match, exceptions=ids, note=note)
+            elif kind == CONFIRM:
+                deciding.confirm(request.member, standing.match, ids, note)
             else:
                 deciding.settle(request.member, standing.match, kind, ids, note)
-            messages.success(request, f"{Kind(kind).label}: {count_of(len(ids), 'exception')}.")
+            done = "Confirmed" if kind == CONFIRM else Kind(kind).label
+            messages.success(request, f"{done}: {count_of(len(ids), noun)}.")
             return redirect(back)
     layout = Layout(standing.match)
     items = [item | {"title": layout.title(item)} for item in exception_items(standing, found.head(PAGE), 1)]
-    action = f"{VERBS[kind]} {count_of(found.height, 'exception')}{' with each other' * (kind == Kind.MATCH)}"
+    for item in items if kind == CONFIRM else ():
+        item["partner"] = layout.title(item | item["candidates"][0])
+    action = f"{VERBS[kind]} {count_of(found.height, noun)}{' with each other' * (kind == Kind.MATCH)}"
     context = {"count": found.height, "more": found.height - len(items), "totals": totals_of(found), "seen": seen}
     return render_bench(request, standing, "bulk", form=form, items=items, action=action, back=back, **context)
 

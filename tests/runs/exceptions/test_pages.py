@@ -70,3 +70,24 @@ def test_queries_do_not_grow_with_the_exceptions(lab, signed_in, reviewer):
 
     client = signed_in(reviewer)
     assert queries(60) <= queries(3) + 1
+
+
+def test_clear_suggestions_are_confirmed_together_and_rivals_stay_open(lab, signed_in, reviewer):
+    bank, ledger = "memo,amount / a,1.00 / b,2.00 / c,3.00", "text,amount / w,1.00 / x,2.00 / y,3.00 / z,3.00"
+    desk = reconcile(lab, bank, ledger, {"compare": [{"field": "amount"}], "suggest_only": True})
+    client, url = signed_in(reviewer), f"{desk.path}/bulk?all=on&decision=confirm"
+    assert "Confirm suggestions" in client.get(desk.path).text
+    page = client.get(url).text
+    assert "Confirm 2 suggestions" in page
+    assert client.post(url, {"seen": re.search(r'name="seen" value="(\d+)"', page)[1]}).status_code == 302
+    assert [each["money"] for each in desk.exceptions(state="open")] == ["3.00"] * 3
+    assert desk.get("decisions")["count"] == 2
+    desk.decide("confirm", *desk.exceptions(state="open"), status=422)
+
+
+def test_confirming_a_suggestion_that_differs_takes_a_note(lab):
+    rule = {"match_on": ["ref"], "group": True, "compare": [{"field": "amount", "tolerance": 1}], "suggest_only": True}
+    desk = reconcile(lab, "ref,amount / A,3.00", "ref,amount / A,1.00 / A,2.50", rule)
+    desk.decide("confirm", *desk.exceptions(), status=422)
+    (made,) = desk.decide("confirm", *desk.exceptions(), note="Fee")["items"]
+    assert (len(made["row_ids"]), made["money"]) == (3, "0.50")
