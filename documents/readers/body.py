@@ -1,5 +1,6 @@
 """Tells the rows of a table from the titles, totals and notes around and between them."""
 
+import re
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -10,6 +11,7 @@ from documents.readers.options import Question, ReadOptions, ask, ask_about_line
 from documents.readers.sieve import Sieve
 
 REASON = "__reason__"
+CENTS = r"^\W*[0-9][0-9.,]*[.,][0-9]{2}\W*$"
 
 
 @dataclass
@@ -51,6 +53,7 @@ def find_body(grid: Grid, header: Header, options: ReadOptions) -> Body:
         if WIDTH in rows.columns and len(body.rows):
             _check_ends(body, grid, header, set(kept))
             _check_widths(body, header, options)
+            _check_short_lines(body, header, set(kept))
     return body
 
 
@@ -86,6 +89,22 @@ def _check_ends(body: Body, grid: Grid, header: Header, kept: set[int]) -> None:
 
 def _lacks_cells(row: Row, others: pl.DataFrame) -> bool:
     return any(not cell and not others[str(place)].has_nulls() for place, cell in enumerate(row))
+
+
+def _check_short_lines(body: Body, header: Header, kept: set[int]) -> None:
+    """A missing separator moves the rest of its line to the left, and an amount into a column that has no others."""
+    end = str((header.width or 0) - 1)
+    if end not in body.rows.columns or not 0 < 2 * body.rows[end].null_count() < len(body.rows):
+        return
+    short, full = body.rows.filter(pl.col(end).is_null()), body.rows.head(5000).drop_nulls(end)
+    priced = {cells.name for cells in full.select(pl.col(pl.String).str.contains(CENTS)) if cells.any()}
+    for line, row in numbered(short.filter(~pl.col(LINE).is_in(kept)).head(100)):
+        place, last = [(place, cell) for place, cell in enumerate(row) if cell][-1]
+        lacks_amount = any(str(later) in priced for later in header.shape.usual if later > place)
+        if lacks_amount and re.search(CENTS, last) and place in header.shape.usual and str(place) not in priced:
+            doubt = "has too few values, so its amount seems to be in the wrong column"
+            body.questions.append(ask_about_line(line, row, doubt))
+            return
 
 
 def _check_widths(body: Body, header: Header, options: ReadOptions) -> None:

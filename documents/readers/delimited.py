@@ -63,6 +63,10 @@ def find_delimiter(data: bytes) -> str:
     if len(lines) > 1 and "," not in lines[0] and all(number_affix(line) for line in lines[1:]):
         return ";"
     scores = {delimiter: regularity(head, delimiter) for delimiter in DELIMITERS}
+    others = [line for line in lines if ";" in line or "\t" in line]
+    if len(others) == len(lines) and all(line.count(",") == len(re.findall(r"\d,\d\d\b", line)) for line in lines):
+        # Every comma is a decimal mark, however regular they are.
+        del scores[","]
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 

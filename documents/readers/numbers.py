@@ -20,7 +20,7 @@ MAX_DIGITS = 31
 GAPS = " '’`´\u00a0\u202f\u2009"
 DIGITS = rf"[.,]?[0-9](?:[0-9.,{GAPS}]*[0-9])?"
 AMBIGUOUS = r"^-?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-SCIENTIFIC = r"^[-+]?[0-9](?:[.,][0-9]+)?[eE](?:-[0-9]{1,2}|\+0?[0-9]|\+1[0-4])$"
+SCIENTIFIC = r"^[-+]?[0-9](?:(?:[.,][0-9]+)?[eE](?:-[0-9]{1,2}|\+0?[0-9]|\+1[0-4])|\.[0-9]+[eE](?:[0-9]|1[0-4]))$"
 ABBREVIATION_DOT = r"(\p{L})\."
 OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 
@@ -118,7 +118,7 @@ class Numbers:
                 return cls(text, None, None, mark)
         if holds_all(text, "^-?" + DIGITS + "$"):
             return cls(text, None, exact)
-        if holds_any(text, "[eE][-+]"):
+        if holds_any(text, "[eE][-+0-9]"):
             powers = text.filter(text.str.contains(SCIENTIFIC)).unique()
             is_power = text.is_in(powers.implode()).fill_null(False)
             exact = is_power if exact is None else exact | is_power

@@ -198,7 +198,8 @@ class Sieve:
                 doubt = "has no date and may be a subtotal, since the rows above it add up to it"
                 self.questions.append(ask_about_line(suspect.line, suspect.row, doubt))
             return None
-        if (suspect.lacking or suspect.is_misdated) and any(label.endswith(":") for label in suspect.labels):
+        is_labelled = suspect.says(words.STATISTIC) or any(label.endswith(":") for label in suspect.labels)
+        if (suspect.lacking or suspect.is_misdated) and is_labelled:
             return BELOW
         if self.dates and self.totals.found and self.totals.found[-1] >= self.tail:
             return BELOW

@@ -74,6 +74,9 @@ CLOSING = re.compile(
         before="^",
     )
 )
+STATISTIC = re.compile(
+    _any("average avg mean count minimum maximum durchschnitt mittelwert anzahl moyenne promedio", "^", "$")
+)
 # These are never entries, wherever they stand.
 INTERIM = re.compile(
     _any(

@@ -94,3 +94,27 @@ def test_a_workbook_in_the_old_format(read):
     result = read(Path(__file__).with_name("ledger.xls").read_bytes(), "ledger.xls")
     assert (result["date"], result["ref"]) == (["2026-03-01", "2026-03-02"], ["00731", "732"])
     assert (result["amount"], result["__line__"]) == (["1200.5", "0.3"], [4, 5])
+
+
+def test_an_amount_that_a_missing_separator_has_moved_is_a_question(read):
+    rows = "2026-03-01,A,5,1.00 / 2026-03-01,B,{} / 2026-03-02,C,6,1.00 / 2026-03-02,D,7,1.00"
+    assert "too few values" in read("date,payee,ref,amount / " + rows.format("2.00")).asked
+    assert not read("date,payee,ref,amount / " + rows.format("8")).asked
+
+
+def test_decimal_commas_are_not_separators_under_a_line_of_another_width(read):
+    rows = " / ".join(f"2{day}/03/2026;CARTE;SHOP;-12,50" for day in range(8))
+    assert read(f"Compte;****1234;;;31/03/2026;1 234,56 / {rows}")["column_4"][-1] == "-12.50"
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Café", "cp1252"), ("SOCIÉTÉ GÉNÉRALE", "cp1252"), ("Wpłata", "cp1250")]
+)
+def test_a_few_accents_in_a_long_file(read, name, encoding):
+    text = "date,payee,amount\n" + "".join(f"2026-03-01,V{n},1.00\n" for n in range(500)) + f"2026-03-01,{name},1.00\n"
+    assert read(text.encode(encoding))["payee"][-1] == name
+
+
+def test_statistics_below_the_table_and_an_exponent_without_a_sign(read):
+    result = read("ref,date,amount / A,2026-03-02,1.5E7 / B,2026-03-03,2.5 / Count,,2 / Average,,7500001.25")
+    assert result["amount"] == ["15000000.0", "2.5"]
