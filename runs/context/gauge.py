@@ -38,10 +38,13 @@ class Gauge(NamedTuple):
         return math.floor(tokens / self.ratio(exact) - (0 if exact else unseen * UNSEEN_MARGIN))
 
     def trigger(self, history: History) -> int:
-        """Compacting early is harmless, so here a provider's count is heeded even where we have its tokenizer."""
+        """Where compaction starts. It ends no run, so a provider's count is heeded even if we have its tokenizer."""
         frame = history.frame
-        framing = min(self.ratio(exact=False), HIGHEST_EXACT_RATIO) if frame.tokenizer.exact and self.counted else 1
-        return math.floor(self.room(history, frame.trigger) / framing)
+        ratio = self.ratio(frame.tokenizer.exact and not self.counted)
+        if frame.tokenizer.exact:
+            ratio = min(ratio, HIGHEST_EXACT_RATIO)
+        # The margin for unseen text guards the limit only: here it would cost cache hits.
+        return min(math.floor(frame.trigger / ratio), self.room(history, frame.limit))
 
     def most_input(self, history: History, view: View, framing: int) -> int:
         """No provider bills more input than this for the prompt."""
