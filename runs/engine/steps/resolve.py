@@ -12,6 +12,7 @@ from runs.exceptions.report import store_report
 from runs.exceptions.standing import LEFT_OPEN, Standing
 from runs.models import Match, Review
 from studio.core.content.steps import CarryForward, ResolveStep
+from studio.core.pages.formats import words
 
 
 def run_resolve(stage: Stage, step: ResolveStep) -> None:
@@ -46,10 +47,10 @@ def hand_to_people(stage: Stage, match: Match, output: dict[str, Any], carry: Ca
 
 def _question(standing: Standing) -> str:
     """Empty where there is nothing for a person to look at."""
-    match = standing.match
+    match, name = standing.match, words(standing.match.name)
     if count := match.summary["exception_count"]:
-        return f"Resolve {count_of(count, 'exception')} of {match.name}."
-    return "" if Proof(standing).holds else f"Every row of {match.name} is matched, but the balances do not agree."
+        return f"Resolve {count_of(count, 'exception')} of “{name}”."
+    return "" if Proof(standing).holds else f"Every row of “{name}” is matched, but the balances do not agree."
 
 
 def _opening_balances(stage: Stage, step: ResolveStep) -> dict[str, str]:
