@@ -30,6 +30,13 @@ class Judgment(Said):
     reason: str = Field("", max_length=2000)
     confidence: float = Field(ge=0, le=1)
 
+    def recorded(self) -> dict[str, Any]:
+        """An opinion that the model itself thinks more likely wrong than right is no opinion."""
+        said = self.model_dump(exclude={"id"})
+        if self.confidence >= 0.5 or self.decision == "unsure":
+            return said
+        return said | {"decision": "unsure", "reason": f"Leans to {self.decision}. {self.reason}".strip()}
+
 
 class Answer(Said):
     answer: Any = Field(None, json_schema_extra={"type": "string"})
@@ -54,7 +61,7 @@ class Completion:
     def save_opinions(self) -> None:
         if batch := self.plan.batch:
             Opinion.objects.bulk_create(
-                Opinion(match_id=batch.match_id, run=self.run, exception_id=each.id, **each.model_dump(exclude={"id"}))
+                Opinion(match_id=batch.match_id, run=self.run, exception_id=each.id, **each.recorded())
                 for each in self.said.opinions
             )
             Match.count_again(batch.match_id)

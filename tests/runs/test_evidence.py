@@ -29,9 +29,11 @@ def ids_in(request):
     return list(dict.fromkeys(re.findall(r"ex_[0-9a-f]{12}", request["messages"][1]["content"])))
 
 
-def opinions(decision):
+def opinions(decision, confidence=0.8):
     def answer(request):
-        given = [{"id": id, "decision": decision, "reason": "Timing.", "confidence": 0.8} for id in ids_in(request)]
+        given = [
+            {"id": id, "decision": decision, "reason": "Timing.", "confidence": confidence} for id in ids_in(request)
+        ]
         return complete(opinions=given)
 
     return answer
@@ -113,6 +115,13 @@ def test_what_the_model_did_not_settle_goes_to_people(lab, decision, judge, conn
     run = lab.run(steps=steps(sources(lab), **judge))
     assert (run["status"], len(lab.model.requests)) == ("paused", calls)
     assert [review["kind"] for review in lab.reviews(run)] == ["exceptions"]
+
+
+def test_an_opinion_held_with_little_confidence_goes_to_people(lab):
+    lab.model.respond_with(opinions("accept", confidence=0.3))
+    run = lab.run(steps=steps(sources(lab)))
+    exceptions = lab.owner.get(f"/runs/{run['id']}/matches/rec/exceptions")["items"]
+    assert (run["status"], {each["unjudged"] for each in exceptions}) == ("paused", {True})
 
 
 def test_tokens_do_not_grow_with_matched_rows(lab):
