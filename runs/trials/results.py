@@ -16,7 +16,7 @@ from runs.trials.replaying import UNDECIDED
 from studio.core.money import to_dollars
 
 MOST_LISTED, LONGEST_SHOWN = 50, 300
-Outcome = Literal["waiting", "not_run", "passed", "fixed", "regressed", "still_failing"]
+Outcome = Literal["waiting", "not_run", "passed", "fixed", "failed", "regressed", "still_failing"]
 
 
 class Figures(BaseModel):
@@ -106,9 +106,11 @@ def _compared(rehearsal: Rehearsal, ours: Take, theirs: Take | None) -> Comparis
         outcome = "waiting" if rehearsal.is_live else "not_run"
     elif draft.passed:
         outcome = "fixed" if whole and not whole.passed else "passed"
+    elif whole is None:
+        outcome = "failed"
     else:
         # Failing in a new way is a regression, even where the published revision fails in another.
-        is_old = whole and {*draft.failures, *draft.unrecorded} <= {*whole.failures, *whole.unrecorded}
+        is_old = {*draft.failures, *draft.unrecorded} <= {*whole.failures, *whole.unrecorded}
         outcome = "still_failing" if is_old else "regressed"
     before, after = (whole.facts, draft.facts) if whole and draft else ({}, {})
     changes = [Changed(what=what, published=before.get(what), draft=after.get(what)) for what in before | after]

@@ -83,7 +83,9 @@ def cases(request: PageRequest) -> HttpResponse:
     found = request.member.org.cases.filter(archived=bool(asked.get("show"))).select_related("published")
     for word in asked.get("search", "").split()[:10]:
         found = found.filter(Q(name__icontains=word) | Q(slug__icontains=word) | Q(description__icontains=word))
-    latest = Run.objects.filter(org=request.member.org, case=OuterRef("pk"), parent=None).order_by("-created")
+    latest = Run.objects.filter(org=request.member.org, case=OuterRef("pk"), parent=None, trial=False).order_by(
+        "-created"
+    )
     found = found.annotate(last_status=Subquery(latest.values("status")[:1]))
     return render(request, "editor/list.html", {"form": form, "page": paginate(request, found)})
 

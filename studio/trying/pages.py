@@ -11,6 +11,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from documents.uploads import upload
+from runs.actions.base import count_of
 from runs.models import Example, Status
 from runs.pages.run import run_of
 from runs.pages.values import lay_out, with_document_names
@@ -91,7 +92,11 @@ class FilesForm(Form):
 
     def __init__(self, request: PageRequest, data: Any, chosen: list[str]) -> None:
         super().__init__(data, initial={"documents": chosen})
-        self.options = Pickers(request.member.org, chosen).document_options(("rows",))
+        pickers = Pickers(request.member.org, chosen)
+        self.options = pickers.document_options(("rows",))
+        self.being_read = [
+            each for held, each in pickers.documents.items() if held in chosen and each.status == "processing"
+        ]
         self.fields["documents"].choices = self.options  # type: ignore[attr-defined]
 
 
@@ -183,7 +188,9 @@ def rehearsal(request: PageRequest, slug: str, number: int) -> HttpResponse:
     shown = rehearsal_of(request.member, slug, number)
     case, report = shown.case, report_of(shown)
     # What went wrong comes first.
-    listed = sorted(report.examples, key=lambda each: (each.outcome != "regressed", each.outcome != "still_failing"))
+    listed = sorted(
+        report.examples, key=lambda each: (each.outcome != "regressed", bool(each.draft and each.draft.passed))
+    )
     context: dict[str, Any] = {
         "case": case,
         "rehearsal": shown,
@@ -217,12 +224,12 @@ def from_files(request: PageRequest) -> HttpResponse:
         except ValidationError as error:
             refusals += error.messages
     form = FilesForm(request, data, (request.GET if data is None else data).getlist("documents"))
-    if form.is_valid():
+    if form.is_valid() and (refusals or not form.being_read):
         with errors_on(form):
             if refusals:
                 raise ValidationError({"documents": refusals})
             case, rate = draft_from_files(request.member, form.cleaned_data["documents"], form.cleaned_data["name"])
-            left = f"{rate['exception_count']:,} for the model and people"
+            left = count_of(rate["exception_count"], "exception")
             messages.success(request, f"These rules match {percent(rate['rate'])} of the rows, and leave {left}.")
             return redirect(f"{case.get_absolute_url()}?step=0")
     return render_form(request, "trying/from_files.html", {"form": form})

@@ -1,6 +1,7 @@
 import pytest
 
 from runs.models import Month
+from studio.core.fields import json_text
 from tables.models import Change, Table
 from tests.desk import reconcile
 from tests.lab import tools
@@ -124,13 +125,14 @@ def test_a_person_sees_what_a_model_sees_compaction_included(lab, action_format)
     lab.org.monthly_cap_nano = None
     lab.org.save()
     for number, turn in enumerate(seen, 1):
-        reading = call("read_document", document=f"doc:{rows}", offset=number * 40, limit=40)
-        lab.model.script(prose("Nothing odd so far.") if turn["wants_summary"] else reading)
-    real = lab.run(**content)
-    calls = lab.owner.get(f"/runs/{real['id']}/calls")["items"]
-    assert [each["segments"]["tool_outputs"] for each in calls if "tool_outputs" in each["segments"]] == [
-        each["segments"]["tool_outputs"] for each in seen if not each["wants_summary"]
-    ]
+        arguments = {"document": f"doc:{rows}", "offset": number * 40, "limit": 40}
+        reading = {
+            "tools": call("read_document").using(raw_arguments=json_text(arguments)),
+            "json": prose(json_text({"thought": "", "action": "read_document", "action_input": arguments})),
+        }
+        lab.model.script(prose("Nothing odd so far.") if turn["wants_summary"] else reading[action_format])
+    calls = lab.owner.get(f"/runs/{lab.run(**content)['id']}/calls")["items"]
+    assert [each["segments"] for each in calls] == [each["segments"] for each in seen]
     assert lab.model.requests[0]["messages"] == seen[0]["messages"]
 
 
