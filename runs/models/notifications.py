@@ -39,6 +39,11 @@ class Webhook(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def events_in_words(self) -> str:
+        chosen = [label.lower() for value, label in Topic.choices if value in self.events]
+        return "Everything" if len(chosen) == len(Topic) else ", ".join(chosen).capitalize()
+
 
 class OptOut(models.Model):
     member = models.ForeignKey(Member, models.CASCADE, related_name="opt_outs")

@@ -1,15 +1,17 @@
 """A run's steps as its page shows them, each with its call, its reviews and the runs that it started."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Any
 
 from django.db.models import Count, Sum
 from django.db.models.functions import Left
 
 from runs.actions.builtin import COMPLETE, PAUSE
 from runs.models import Call, Phase, Review, Run, Step
-from runs.pages.values import Layout, lay_out, text_of, with_document_names
+from runs.pages.values import Layout, is_rows, lay_out, text_of, with_document_names
 from studio.core.pages import formats
 
 PREVIEW = 1200
@@ -83,8 +85,25 @@ class Line:
 
 def inputs_of(run: Run) -> Layout:
     values = run.plan["values"]
-    given = values.get("input", {}) | ({"item": values["item"]} if "item" in values else {})
+    given, item, origin = dict(values.get("input", {})), values.get("item"), _origin_of(run)
+    if origin not in (None, item):
+        given["worked_from"] = origin
+    if item is not None:
+        given["item"] = _told(item) if isinstance(item, dict) else item
     return with_document_names(lay_out(given), run.org_id)
+
+
+def _origin_of(run: Run) -> Any:
+    """The input that a repeated step's item goes back to: a reviewer checks a row against the invoice itself."""
+    if not (run.parent and run.parent_step and (steps := run.parent.plan["content"].get("steps"))):
+        return None
+    repeats = {step["name"]: step.get("for_each") or "" for step in steps}
+    listed = repeats.get(run.parent.steps.values_list("action", flat=True).get(number=run.parent_step), "")
+    while earlier := re.fullmatch(r"@(?!input\.)(\w+)\.items", listed):
+        listed = repeats.get(earlier[1], "")
+    inputs = {f"@input.{name}": value for name, value in run.parent.plan["values"].get("input", {}).items()}
+    items = inputs.get(listed)
+    return items[run.position] if isinstance(items, list) and run.position < len(items) else None
 
 
 def lines_of(run: Run, first: int, last: int) -> list[Line]:
@@ -124,4 +143,15 @@ def _output(run: Run, step: Step) -> Layout | None:
     if all(name in output for name in ("matched_groups", "exception_count", "passes")):
         counts = {"matched_groups": output["matched_groups"], "exceptions": output["exception_count"]}
         return lay_out({name: formats.number(count) for name, count in counts.items()})
-    return lay_out({name: value for name, value in output.items() if value not in (None, "")}, 5)
+    items = {"items": [_told(item) for item in output["items"]]} if is_rows(output.get("items")) else {}
+    return lay_out(_told(output) | items, 5)
+
+
+def _told(output: dict[str, Any]) -> dict[str, Any]:
+    """Without what is empty, or said twice: an answer's fields stand beside it too."""
+    told = {name: value for name, value in output.items() if value not in (None, "")}
+    if isinstance(answer := told.get("answer"), dict) and answer.keys() <= output.keys():
+        del told["answer"]
+    if told.get("partial_output") is False:
+        del told["partial_output"]
+    return told

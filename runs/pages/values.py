@@ -87,7 +87,7 @@ def _flattened(values: dict[str, Any], prefix: str = "", depth: int = 3) -> list
     flat = []
     for name, value in values.items():
         if depth and isinstance(value, dict) and value:
-            flat += _flattened(value, f"{prefix}{name}.", depth - 1)
+            flat += _flattened(value, f"{prefix}{name} › ", depth - 1)
         elif isinstance(value, list) and value and all(map(_document_in, value)):
             flat += [(f"{prefix}{name} {number}", each) for number, each in enumerate(value, 1)]
         else:

@@ -33,9 +33,7 @@ def tally(org_id: int, lease: Lease) -> bool:
         # Calls in flight together can pass the mark with none of them having expected to.
         lease.commit(partial(warn_of_caps, org_id))
     changed = Match.objects.filter(uncounted_changes__gt=0).values("pk")
-    matches = list(
-        Match.objects.filter(pk__in=changed, run__org=org_id).select_related("run").defer("run__plan")[:MATCHES_AT_ONCE]
-    )
+    matches = list(Match.objects.filter(pk__in=changed, run__org=org_id).select_related("run")[:MATCHES_AT_ONCE])
     for match in matches:
         lease.commit(partial(_add_work, match, _rows_by_settler(match)))
     return len(calls) == CALLS_AT_ONCE or len(matches) == MATCHES_AT_ONCE
@@ -70,7 +68,7 @@ def _add_work(match: Match, counts: dict[str, int]) -> None:
 
 
 def _rows_by_settler(match: Match) -> dict[str, int]:
-    """A row is the model's when it gave a firm opinion, and no person decided otherwise."""
+    """A row is the model's when a person decided as it advised, or when it had the last word."""
     if match.run.trial:
         return {}
     try:
@@ -81,7 +79,8 @@ def _rows_by_settler(match: Match) -> dict[str, int]:
     opinions = dict(match.opinions.values_list("exception_id", "decision"))
     advised = {exception: STATES[decision] for exception, decision in opinions.items() if decision in STATES}
     advice, state = pl.col("id").replace_strict(advised, default=None, return_dtype=pl.String), pl.col("state")
-    others = rows.filter((advice.is_not_null() & ((state == "open") | (state == advice))).not_())
+    stands = (state == advice) if _goes_to_people(match) else (state == advice) | (state == "open")
+    others = rows.filter((advice.is_not_null() & stands).not_())
     still_open = others.filter(state == "open").height
     total = sum(source["rows"] - source["excluded"] for source in match.summary["sources"].values())
     return {
@@ -90,3 +89,8 @@ def _rows_by_settler(match: Match) -> dict[str, int]:
         "people": others.height - still_open,
         "open": still_open,
     }
+
+
+def _goes_to_people(match: Match) -> bool:
+    wanted = ("resolve_exceptions", f"@{match.name}.exceptions")
+    return any((step["type"], step.get("over")) == wanted for step in match.run.plan["content"].get("steps", []))

@@ -16,6 +16,7 @@ from studio.core.orgs.models import Member
 from studio.core.pages.tags import gauge
 
 SHOWN = 6
+WAITING = ["org", "kind", "question", "created", "run__title", "run__case__name"]
 LISTED = ["title", "given", "status", "stop_reason", "created", "charged_nano", "trial"]
 # Counting stops here, so that the page costs the same in a large organization.
 COUNTED = 500
@@ -45,7 +46,7 @@ def home(request: PageRequest) -> HttpResponse:
         "recent": recent,
         "stopped": stopped.only(*LISTED).order_by("-created")[:SHOWN],
         "stopped_count": stopped.count(),
-        "reviews": reviews.select_related("run").only("org", "kind", "question", "created", "run__title")[:SHOWN],
+        "reviews": reviews.select_related("run__case").only(*WAITING)[:SHOWN],
         "review_count": reviews[:COUNTED].count(),
         "counted": COUNTED,
         "near_caps": near_their_caps(org.pk).exclude(case=None).values("case__name", "spent_nano", "cap")[:SHOWN],

@@ -63,7 +63,8 @@ def test_each_row_is_counted_once_by_who_settled_it(lab, api, admin):
     for each in (b, c):
         Opinion.objects.create(match=match, run=match.run, exception_id=each["id"], decision="accept", confidence=1)
     count_now(lab)
-    assert api(admin).get("/spend")["settled_rows"] == {"rules": 2, "model": 2, "people": 0, "open": 2}
+    assert api(admin).get("/spend")["settled_rows"] == {"rules": 2, "model": 0, "people": 0, "open": 4}
+    desk.decide("accept", b, note="A fee")
     desk.decide("reject", c, d, note="Wrong")
     count_now(lab)
     assert api(admin).get("/spend")["settled_rows"] == {"rules": 2, "model": 1, "people": 2, "open": 1}

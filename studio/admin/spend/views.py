@@ -13,9 +13,9 @@ from studio.editor.publishing import set_case_cap
 PERIODS = {"30d": "Last 30 days", "month": "This month", "90d": "Last 90 days", "12m": "Last 12 months"}
 SETTLER_WORDS = {
     "rules": ("Rules", "matched with no model or person"),
-    "model": ("Model", "with an opinion that nobody overruled"),
+    "model": ("Model", "settled as the model advised"),
     "people": ("People", "decided without or against the model"),
-    "open": ("Still open", "with no opinion or decision"),
+    "open": ("Still open", "that nobody has decided"),
 }
 
 

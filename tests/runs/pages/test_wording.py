@@ -29,3 +29,17 @@ def test_an_approval_says_what_an_outside_tool_is_for_and_where_it_goes(lab, out
     lab.run(call("hold_invoice", number="INV-204"), tools=tools("hold_invoice"))
     page = signed_in(reviewer).get("/inbox").text
     assert all(text in page for text in ("Stops a payment.", f"{outside.host}/holds", "Approve: Hold invoice"))
+
+
+def test_a_row_that_a_model_read_is_approved_beside_the_document_that_it_came_from(lab, signed_in, reviewer):
+    lab.findings(requires_approval=True)
+    files = [f"doc:{lab.upload(f'Invoice {name}', f'{name}.txt')}" for name in ("first", "second")]
+    read = {"type": "agent", "name": "read", "for_each": "@input.files", "objective": "Read @item."}
+    save = {"type": "action", "name": "save", "for_each": "@read.items", "action": "log_finding"}
+    steps = [read | {"answer_fields": [{"name": "ref"}]}, save | {"arguments": {"rows": [{"ref": "@item.ref"}]}}]
+    lab.publish("read", {"inputs": [{"name": "files", "type": "document", "multiple": True}], "steps": steps})
+    lab.model.respond_with(lambda body: complete({"ref": "A-1"}))
+    run, client = lab.run(case="read", inputs={"files": files}), signed_in(reviewer)
+    pages = [client.get(f"/reviews/{review['id']}").text for review in lab.reviews(run)]
+    assert sorted(("first.txt" in page, "second.txt" in page) for page in pages) == [(False, True), (True, False)]
+    assert "{&quot;" not in client.get(f"/runs/{run['id']}").text
