@@ -85,7 +85,7 @@ def served():
 
 def until(client, path, status):
     while (found := client.get(f"/api/v1{path}").json())["status"] != status:
-        assert found["status"] in ("queued", "running", "processing", "paused"), found
+        assert found["status"] in ("queued", "running", "processing", "importing", "paused"), found
         time.sleep(0.02)
     return found
 

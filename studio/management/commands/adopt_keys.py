@@ -7,6 +7,7 @@ from studio.ops.identity import adopt_keys
 class Command(OperatorCommand):
     help = "Make the keys of this process the installation's, after changing the secret key or losing a key."
     needs_the_keys = False
+    requires_system_checks = []
 
     def run(self, options: dict[str, Any]) -> str:
         adopt_keys()

@@ -9,6 +9,7 @@ from studio.core.orgs.models import Member, Org, Role, audit
 
 class Command(OperatorCommand):
     help = "Print a new API key, creating the organization, the account and the membership if they are missing."
+    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--org", required=True, metavar="SLUG")

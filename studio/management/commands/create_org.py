@@ -12,6 +12,7 @@ from studio.core.orgs.models import Org, Role
 
 class Command(OperatorCommand):
     help = "Create an organization, and print the invitation for its first admin."
+    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("slug")

@@ -14,6 +14,7 @@ from studio.core.orgs.models import User, audit
 
 class Command(OperatorCommand):
     help = "Print a link at which someone chooses a new password. It needs no mail server."
+    requires_system_checks = []
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--email", required=True)

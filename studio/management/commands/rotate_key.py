@@ -8,6 +8,7 @@ from studio.core.orgs.rotation import Rotation, add_key
 
 class Command(OperatorCommand):
     help = "Encrypt every stored key and secret anew. It is safe while the studio runs, and safe to interrupt."
+    requires_system_checks = []
 
     def run(self, options: dict[str, Any]) -> str:
         if settings.ENCRYPTION_KEYS:
