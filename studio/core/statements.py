@@ -28,7 +28,8 @@ def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str,
 
     A timedelta sets a time that far ahead, by the database's clock.
     """
-    database, changes, tests, values = connections[DEFAULT_DB_ALIAS], [], [], []
+    database, changes, tests = connections[DEFAULT_DB_ALIAS], [], []
+    values: list[Any] = []
     for name, value in {**to, **add}.items():
         field = _field(model, name)
         if isinstance(value, timedelta) and database.vendor == "postgresql":
