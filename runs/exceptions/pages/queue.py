@@ -105,7 +105,8 @@ def bulk(request: PageRequest, run_id: str, name: str) -> HttpResponse:
             messages.success(request, f"{done}: {count_of(len(ids), noun)}.")
             return redirect(back)
     layout = Layout(standing.match)
-    items = [item | {"title": layout.title(item)} for item in exception_items(standing, found.head(PAGE), 1)]
+    shown = exception_items(standing, found.head(PAGE), 1)
+    items: list[Item] = [item | {"title": layout.title(item)} for item in shown]
     for item in items if kind == CONFIRM else ():
         item["partner"] = layout.title(item | item["candidates"][0])
     action = f"{VERBS[kind]} {count_of(found.height, noun)}{' with each other' * (kind == Kind.MATCH)}"
