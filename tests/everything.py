@@ -4,7 +4,7 @@ import re
 
 from django.urls import get_resolver
 
-from runs.models import McpServer
+from runs.models import Delivery, Firing, McpServer
 from tests.desk import reconcile
 from tests.lab import tools
 from tests.model_server import call, complete
@@ -37,7 +37,17 @@ def furnish(lab, admin):
     lab.finish_rehearsals()
     admin.post("/secrets", {"name": "erp", "value": "not-shown-again", "hosts": ["erp.example"]})
     McpServer.objects.create(org=lab.org, name="desk", url="https://desk.example/mcp", timeout_seconds=5)
+    # These come last: no job runs after them, so nothing is sent.
+    trigger = lab.owner.post("/triggers", {"case": "check", "name": MARKUP, "kind": "schedule", "cron": "0 2 * * *"})
+    firing = Firing.objects.create(id="fir_1", trigger_id=trigger["id"], key="k", cause=MARKUP, outcome="failed")
+    webhook = admin.post("/notifications/webhooks", {"name": MARKUP, "url": "https://chat.example/not-shown-again"})
+    about = {"event": "run.ended", "title": MARKUP, "text": MARKUP, "path": "/", "state": "failed"}
+    delivery = Delivery.objects.create(id="msg_1", org=lab.org, webhook_id=webhook["id"], **about)
     return {
+        "triggers": trigger["id"],
+        "history of triggers": firing.pk,
+        "webhooks": webhook["id"],
+        "deliveries": delivery.pk,
         "connections": lab.org.connections.get().pk,
         "members": lab.reviewer.member.pk,
         "invitations": admin.post("/invitations", {"email": "new@acme.example", "role": "owner"})["id"],
@@ -50,7 +60,7 @@ def furnish(lab, admin):
         "changes": lab.owner.get("/tables/findings/changes")["items"][0]["id"],
         **dict.fromkeys(["tools", "actions"], "log_finding"),
         **dict.fromkeys(["servers", "mcp-servers"], "desk"),
-        "cases": "check",
+        **dict.fromkeys(["cases", "caps"], "check"),
         **dict.fromkeys(["history", "revisions", "rows", "steps"], 1),
         "reviews": lab.reviews(run)[0]["id"],
         "runs": run["id"],
@@ -77,4 +87,6 @@ def routes(patterns=None, prefix="/"):
 def filled(route, values):
     if "/matches/" in route:
         values = values | {"runs": values["runs with matches"]}
+    if "/triggers/" in route:
+        values = values | {"history": values["history of triggers"]}
     return PARAMETER.sub(lambda found: f"{found[1]}/{values[found[1]]}", route)

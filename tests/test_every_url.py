@@ -19,7 +19,7 @@ MAY_CHANGE = [
     (r"/(query|forecast|match-rate)$", EVERYONE),
     (r"/(cancel|comments)$", EDIT | REVIEW),
     (r"/reviews/|/resume$|/matches/", REVIEW),
-    (r"/keys/", EVERYONE),
+    (r"/keys/|/notifications(/mail|/act|$)", EVERYONE),
     (r"servers", ADMIN),
     (r"/(documents|tables|tools|actions|cases|runs|catalog|skills|triggers|examples|rehearsals|turns)\b", EDIT),
     (r"", ADMIN),
