@@ -28,7 +28,11 @@ def probes(get_response: View) -> View:
     """A probe calls a machine by its number and without TLS, so these come before the checks on host and scheme."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        return PROBES.get(request.path, get_response)(request)
+        if request.path not in PROBES:
+            return get_response(request)
+        response = PROBES[request.path](request)
+        response["Content-Length"] = len(response.content)
+        return response
 
     return middleware
 

@@ -5,7 +5,7 @@ from django.db import connection, models
 from django.utils import timezone
 
 from documents.models import Document
-from runs.models import Run, Step
+from runs.models import Delivery, DeliveryState, Firing, FiringOutcome, Run, Step, Trigger
 from studio.ops import locks
 from studio.ops.files import stored_under
 from studio.ops.models import Retention
@@ -83,6 +83,20 @@ def test_a_document_stays_while_a_case_or_a_row_names_it(lab, keep_for):
     lab.owner.post("/tables/findings/rows", {"rows": [{"ref": in_row}]})
     keep_for(document_days=30)
     assert ids(Document) == {in_case, in_row}
+
+
+def test_a_trigger_forgets_its_inputs_but_not_that_it_fired(lab, keep_for):
+    content = {"objective": "Read @input.file.", "inputs": [{"name": "file", "type": "document"}]}
+    lab.publish("reader", content)
+    trigger = Trigger.objects.create(org=lab.org, case=lab.org.cases.get(), owner=lab.owner.member.user)
+    inputs = {"file": "doc:" + lab.upload("a\n1")}
+    Firing.objects.create(id="fired", trigger=trigger, key="once", inputs=inputs, outcome=FiringOutcome.FAILED)
+    for state in DeliveryState:
+        Delivery.objects.create(id=state, org=lab.org, state=state)
+    for model in (Firing, Delivery):
+        model.objects.update(created=timezone.now() - timedelta(days=40))
+    keep_for(run_days=30, document_days=30)
+    assert (Firing.objects.get().inputs, ids(Document), ids(Delivery)) == ({}, set(), {"waiting", "retrying"})
 
 
 def test_a_launch_during_the_search_keeps_its_document(lab, keep_for, monkeypatch):

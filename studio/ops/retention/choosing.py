@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from documents.models import Document
 from documents.references import ID
-from runs.models import Call, Match, Run
+from runs.models import Call, Delivery, DeliveryState, Firing, FiringOutcome, Match, Run
 from runs.models.runs import LIVE
 from studio.core.cases.models import Case
 from studio.core.orgs.models import AuditEntry
@@ -39,6 +39,19 @@ def expired_runs(retention: Retention) -> QuerySet[Run]:
     )
 
 
+def expired_notices(retention: Retention) -> QuerySet[Delivery]:
+    """They quote runs, so they are kept as long."""
+    over = (DeliveryState.DELIVERED, DeliveryState.FAILED)
+    sent = Delivery.objects.filter(org=retention.org_id, carrier=None, state__in=over)
+    return sent.filter(created__lt=_days_ago(retention.run_days)) if retention.run_days else sent.none()
+
+
+def firings_without_runs(retention: Retention) -> QuerySet[Firing]:
+    """Their inputs may go. The rows stay, so that the same cause never fires again."""
+    over = Firing.objects.filter(trigger__org=retention.org_id, run=None).exclude(outcome=FiringOutcome.PENDING)
+    return over.filter(created__lt=_days_ago(retention.run_days)) if retention.run_days else over.none()
+
+
 def old_documents(retention: Retention) -> QuerySet[Document]:
     documents: QuerySet[Document] = Document.objects.filter(org=retention.org_id)
     if retention.document_days is None:
@@ -56,9 +69,11 @@ def named_documents(org_id: int) -> set[str]:
     models_that_use = [
         model
         for model in apps.get_models()
-        if model not in (AuditEntry, Leftover) and model._meta.app_label != Document._meta.app_label
+        if model not in (AuditEntry, Delivery, Firing, Leftover) and model._meta.app_label != Document._meta.app_label
     ]
-    return {found for model in models_that_use for found in _ids_in(_rows_of(model, org_id))}
+    about_to_launch = Firing.objects.filter(trigger__org=org_id, outcome=FiringOutcome.PENDING)
+    places = [about_to_launch, *(_rows_of(model, org_id) for model in models_that_use)]
+    return {found for rows in places for found in _ids_in(rows)}
 
 
 def named_since(org_id: int, moment: datetime) -> set[str]:

@@ -16,7 +16,14 @@ from studio.core.orgs.models import AuditEntry
 from studio.ops import locks
 from studio.ops.files import remove_folder
 from studio.ops.models import Leftover, Retention
-from studio.ops.retention.choosing import expired_runs, named_documents, named_since, old_documents
+from studio.ops.retention.choosing import (
+    expired_notices,
+    expired_runs,
+    firings_without_runs,
+    named_documents,
+    named_since,
+    old_documents,
+)
 
 BATCH = 25
 
@@ -24,6 +31,9 @@ BATCH = 25
 def apply_retention(retention: Retention, lease: Lease) -> datetime | None:
     runs = list(expired_runs(retention).values_list("pk", flat=True))
     _in_batches(lease, runs, partial(_remove_runs, retention))
+    notices = expired_notices(retention)
+    _in_batches(lease, list(notices.values_list("pk", flat=True)), lambda ids: notices.filter(pk__in=ids).delete())
+    lease.commit(lambda: firings_without_runs(retention).update(inputs={}))
     # A launch in progress is dated a little before it can be seen.
     began = timezone.now() - timedelta(minutes=1)
     if documents := set(old_documents(retention).values_list("pk", flat=True)):
@@ -34,7 +44,7 @@ def apply_retention(retention: Retention, lease: Lease) -> datetime | None:
     return timezone.now() + timedelta(days=1) if retention.run_days or retention.document_days else None
 
 
-def _in_batches(lease: Lease, ids: Sequence[str], remove: Callable[[Sequence[str]], None]) -> None:
+def _in_batches(lease: Lease, ids: Sequence[str], remove: Callable[[Sequence[str]], object]) -> None:
     for start in range(0, len(ids), BATCH):
         lease.commit(partial(remove, ids[start : start + BATCH]))
 
@@ -56,7 +66,7 @@ def _remove_documents(retention: Retention, began: datetime, ids: Sequence[str])
 def _remove(retention: Retention, kind: str, doomed: dict[str, QuerySet[Any]], days: int | None) -> None:
     removed = []
     for pk, rows in doomed.items():
-        # Whatever protects it, such as an example, still needs it.
+        # Whatever protects it still needs it.
         with contextlib.suppress(ProtectedError, RestrictedError), transaction.atomic():
             folders = [f"{kind}/{each}" for each in rows.values_list("pk", flat=True)]
             rows.only("pk").delete()
