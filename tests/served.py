@@ -32,7 +32,8 @@ def eventually(look, seconds=90):
 class Served:
     """Follows DATABASE_URL and CELERY_BROKER_URL, so that it is embedded or not as the suite is."""
 
-    def __init__(self, folder, **environment):
+    def __init__(self, folder, command=MANAGE, **environment):
+        self.command = command
         self.folder, self.port, self.process = Path(folder), free_port(), None
         self.url, self.log = f"http://127.0.0.1:{self.port}", self.folder / "serve.log"
         self.environment = os.environ | {"STUDIO_DATA_DIR": str(self.folder / "data"), "STUDIO_LEASE_SECONDS": "3"}
@@ -56,8 +57,8 @@ class Served:
 
     def start(self, *options):
         with self.log.open("a") as log:
-            command = [*MANAGE, "serve", "--port", str(self.port), *options]
-            self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
+            command = [*self.command, "serve", "--port", str(self.port), *options]
+            self.process = subprocess.Popen(command, cwd=self.folder, env=self.environment, stdout=log, stderr=log)
         eventually(self._is_ready)
         return self
 
@@ -67,7 +68,8 @@ class Served:
             self.process.wait()
 
     def manage(self, *arguments, check=True):
-        done = subprocess.run([*MANAGE, *arguments], env=self.environment, capture_output=True, text=True)
+        command = [*self.command, *arguments]
+        done = subprocess.run(command, cwd=self.folder, env=self.environment, capture_output=True, text=True)
         assert not (check and done.returncode), done.stderr
         return done
 
@@ -78,7 +80,8 @@ class Served:
     def _is_ready(self):
         assert self.process.poll() is None, self.log.read_text()
         try:
-            return httpx.get(f"{self.url}/healthz").is_success
+            # There is no TLS here, and loading the certificates at each poll would slow the start.
+            return httpx.get(f"{self.url}/healthz", verify=False).is_success
         except httpx.TransportError:
             return False
 
