@@ -52,6 +52,7 @@ class Graph:
     # For each source but the first: `a` is a lot of the first source and `b` a lot of that one.
     links: dict[str, pl.DataFrame]
     crowded: dict[str, Array]
+    has_key: bool
 
     def settled(self) -> pl.DataFrame:
         """Sets of one lot from each source with no rival, and `#n`: how many rows of each pair off."""
@@ -62,9 +63,13 @@ class Graph:
         counts = {name: frame["n"].gather(sets[name]).to_numpy() for name, frame in self.lots.items()}
         fewest = np.min(list(counts.values()), axis=0)
         clear = np.ones(sets.height, bool)
-        for name, frame in self.lots.items():
+        varied = {name: frame["varied"].gather(sets[name]).to_numpy() for name, frame in self.lots.items()}
+        if not self.has_key:
+            # Two different payments against two different entries could be paired the wrong way round.
+            clear &= np.sum(list(varied.values()), axis=0) < 2
+        for name in self.lots:
             # Leaving some of a lot behind is a choice, unless its rows are identical.
-            clear &= ~(frame["varied"].gather(sets[name]).to_numpy() & (counts[name] > fewest))
+            clear &= ~(varied[name] & (counts[name] > fewest))
             clear &= ~self.crowded[name][sets[name].to_numpy()]
         return sets.with_columns(pl.Series("#n", fewest)).filter(clear)
 
@@ -91,7 +96,7 @@ def link(
             [np.bincount(each["a"].to_numpy(), minlength=len(crowded_first)) > 0 for each in links.values()], axis=0
         )
         links = {name: each.filter(complete[each["a"].to_numpy()]) for name, each in links.items()}
-    return Graph(plan.first, lots, links, {plan.first: crowded_first, **crowded})
+    return Graph(plan.first, lots, links, {plan.first: crowded_first, **crowded}, bool(step.rule.match_on))
 
 
 def _agreeing(

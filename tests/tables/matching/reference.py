@@ -69,6 +69,7 @@ def pair_off(rule, pool, exact, identical):
         count = min(map(len, chosen.values()))
         rival = any(each is not chosen and any(each[name] is chosen[name] for name in names) for each in fitting)
         choice = any(len(rows) > count and any(row != rows[0] for row in rows) for rows in chosen.values())
+        choice |= not rule["match_on"] and sum(any(row != rows[0] for row in rows) for rows in chosen.values()) > 1
         if not rival and not choice:
             yield from ({name: [rows[n]] for name, rows in chosen.items()} for n in range(count))
 

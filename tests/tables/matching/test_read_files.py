@@ -78,3 +78,8 @@ def test_every_name_in_a_group_is_checked(match):
     )
     (exception,) = result.exceptions()
     assert (exception["differences"][0]["value"], len(result.groups())) == ("Bogus", 1)
+
+
+def test_without_a_key_two_different_rows_against_two_are_a_tie(match):
+    result = match("payee,amount / Acme,5.00 / Beta,5.00", "memo,amount / Rent,5.00 / Fee,5.00", {"compare": [AMOUNT]})
+    assert list(result.index()["reason"]) == ["tie"] * 4
