@@ -5,7 +5,7 @@ from django import forms
 from documents.models import Document
 from documents.readers.decoding import ENCODINGS
 from documents.readers.options import ReadOptions
-from studio.core.pages.forms import Form
+from studio.core.pages.forms import Form, api_name
 
 AUTOMATIC = ("", "Automatic")
 DELIMITERS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
@@ -48,10 +48,16 @@ class TagsForm(Form):
 
 class CorrectionsForm(Form):
     header_row = forms.IntegerField(
-        label="Line of the headings", required=False, min_value=0, help_text="0 if there are none. (header_row)"
+        label="Line of the headings",
+        required=False,
+        min_value=0,
+        help_text=api_name("0 if there are none.", "header_row"),
     )
     last_row = forms.IntegerField(
-        label="Last line of the table", required=False, min_value=1, help_text="Later lines are left out. (last_row)"
+        label="Last line of the table",
+        required=False,
+        min_value=1,
+        help_text=api_name("Later lines are left out.", "last_row"),
     )
 
     def __init__(self, data: Any, document: Document) -> None:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time
 from itertools import islice
 from typing import Annotated, Any
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from pydantic import BaseModel, Field
 
@@ -13,11 +13,9 @@ from documents.references import find_ids
 from runs.models import Run, RunWord, Status
 from studio.core.content.references import texts_in
 from studio.core.orgs.models import Org, User
+from studio.core.word_search import having_words, words_in
 
-WORD = re.compile(r"[^\W_]+")
-MOST_WORDS_KEPT, MOST_WORDS_ASKED, LONGEST_WORD = 60, 6, 40
-# Up to this many runs with a word are fetched by id. Beyond it, walking the newest runs fills a page sooner.
-FEW = 300
+MOST_WORDS_KEPT, MOST_WORDS_ASKED = 60, 6
 Text = Annotated[str, Field(max_length=254, pattern=r"^[^\x00]*$")]
 
 
@@ -39,14 +37,7 @@ def find_runs(org: Org, wanted: RunFilter) -> QuerySet[Run]:
         return runs.filter(org=org, pk=asked)
     if wanted.parent:
         return runs.filter(org=org, parent=wanted.parent, title__icontains=asked).order_by("parent_step", "position")
-    beginnings = [_words_beginning(word) for word in words_in(asked)[:MOST_WORDS_ASKED]]
-    runs = runs.filter(*(Exists(words.filter(run=OuterRef("pk"))) for words in beginnings))
-    for words in beginnings:
-        found = list(words.filter(org=org).values_list("run", flat=True)[: FEW + 1])
-        if len(found) <= FEW:
-            # These are launched runs of the organization already. Saying so again makes SQLite walk all of those.
-            return runs.filter(pk__in=found)
-    return runs.filter(org=org, parent=None)
+    return having_words(runs, words_in(asked)[:MOST_WORDS_ASKED], RunWord, "run", org, parent=None)
 
 
 def given_texts(org: Org, inputs: dict[str, Any]) -> dict[str, str]:
@@ -78,11 +69,3 @@ def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:
         users = User.objects.filter(email=wanted.launched_by.lower())
         conditions["launched_by__in"] = list(users.values_list("pk", flat=True))
     return {name: value for name, value in conditions.items() if value is not None}
-
-
-def words_in(text: str) -> list[bytes]:
-    return [*dict.fromkeys(word[:LONGEST_WORD].encode() for word in WORD.findall(text.casefold()))]
-
-
-def _words_beginning(beginning: bytes) -> QuerySet[RunWord]:
-    return RunWord.objects.filter(word__gte=beginning, word__lt=beginning + b"\xff")

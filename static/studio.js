@@ -123,6 +123,11 @@
     toast(reasons[detail.xhr.status] ?? "Something went wrong on the server. Reload the page to see where things stand.", "danger");
   });
   document.addEventListener("htmx:sendError", () => toast("Process Studio cannot be reached. Check your connection.", "danger"));
+  // On a small screen the current tab or sidebar link may lie beyond the edge.
+  for (const link of document.querySelectorAll(":is(.tabs, .sidebar nav) > [aria-current]")) {
+    const [own, bar] = [link, link.parentElement].map((each) => each.getBoundingClientRect());
+    link.parentElement.scrollBy(own.right - bar.right, own.bottom - bar.bottom);
+  }
   // A response raises a toast with the header HX-Trigger: {"toast": "Saved."}
   document.addEventListener("toast", ({ detail }) => toast(detail.value, "success"));
 })();

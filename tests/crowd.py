@@ -8,9 +8,9 @@ from unittest import mock
 from django.db.models.base import ModelState
 from django.utils import timezone
 
-from runs.listing import words_in
 from runs.models import Call, Review, Run, RunWord, Step, Tally
 from studio.core.ids import new_id
+from studio.core.word_search import words_in
 from tests.lab import tools
 from tests.model_server import call, complete
 

@@ -9,7 +9,6 @@ class RunWord(models.Model):
 
     org = models.ForeignKey(Org, models.CASCADE, related_name="+", db_index=False)
     run = models.ForeignKey(Run, models.CASCADE, related_name="words", db_index=False)
-    # Bytes sort alike in every database and locale, so the words with a prefix are one range of an index.
     word = models.BinaryField()
 
     class Meta:

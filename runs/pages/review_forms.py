@@ -93,7 +93,7 @@ def review_details(member: Member, review: Review) -> dict[str, Any]:
         "purpose": purpose_of(review),
         "matches": [shown_match(match) for match in matches.defer("sources", "files").reverse()[:3]],
         "lines": lines_of(run, max(number - STEPS_SHOWN, 1), number - 1),
-        "inputs": inputs_of(run),
+        **inputs_of(run),
         "comments": review.comments.select_related("author"),
         "may_decide": may_decide(member, run),
     }

@@ -58,7 +58,7 @@ def run_page(request: PageRequest, run_id: str, **extra: Any) -> HttpResponse:
         "last": min(last, newest),
         "earlier": first > 1 and max(first - STEPS_ON_A_PAGE, 1),
         "later": last < newest and last + 1,
-        "inputs": inputs_of(run),
+        **inputs_of(run),
         "continuations": run.continuations.only("previous", "status", "created").order_by("-created")[:LISTED],
     }
     return render(request, "runs/run.html", context | extra, status=409 if extra else 200)

@@ -83,27 +83,30 @@ class Line:
         return sum(self.child_counts.values())
 
 
-def inputs_of(run: Run) -> Layout:
-    values = run.plan["values"]
-    given, item, origin = dict(values.get("input", {})), values.get("item"), _origin_of(run)
+def inputs_of(run: Run) -> dict[str, Layout]:
+    """`inputs`, and apart from them `model_item`: a repeated step's item where an earlier agent worked it out."""
+    values, (origin, by_model) = run.plan["values"], _origin_of(run)
+    given, item = dict(values.get("input", {})), values.get("item")
+    told = _told(item) if isinstance(item, dict) else {} if item is None else {"item": item}
     if origin not in (None, item):
         given["worked_from"] = origin
-    if item is not None:
-        given["item"] = _told(item) if isinstance(item, dict) else item
-    return with_document_names(lay_out(given), run.org_id)
+    if not by_model:
+        given |= {"item": told} if isinstance(item, dict) else told
+    return {"inputs": with_document_names(lay_out(given), run.org_id), "model_item": lay_out(told if by_model else {})}
 
 
-def _origin_of(run: Run) -> Any:
-    """The input that a repeated step's item goes back to: a reviewer checks a row against the invoice itself."""
-    if not (run.parent and run.parent_step and (steps := run.parent.plan["content"].get("steps"))):
-        return None
-    repeats = {step["name"]: step.get("for_each") or "" for step in steps}
-    listed = repeats.get(run.parent.steps.values_list("action", flat=True).get(number=run.parent_step), "")
-    while earlier := re.fullmatch(r"@(?!input\.)(\w+)\.items", listed):
-        listed = repeats.get(earlier[1], "")
-    inputs = {f"@input.{name}": value for name, value in run.parent.plan["values"].get("input", {}).items()}
-    items = inputs.get(listed)
-    return items[run.position] if isinstance(items, list) and run.position < len(items) else None
+def _origin_of(run: Run) -> tuple[Any, bool]:
+    """The input that a repeated step's item goes back to, and whether the item is an agent's output."""
+    if not (run.parent and run.parent_step and (listed := run.parent.plan["content"].get("steps"))):
+        return None, False
+    steps = {step["name"]: step for step in listed}
+    name = run.parent.steps.values_list("action", flat=True).get(number=run.parent_step)
+    repeats = steps[name].get("for_each") or ""
+    by_model = steps.get(repeats[1:].partition(".")[0], {}).get("type") == "agent"
+    while earlier := re.fullmatch(r"@(?!input\.)(\w+)\.items", repeats):
+        repeats = steps[earlier[1]].get("for_each") or ""
+    items = run.parent.plan["values"].get("input", {}).get(repeats.removeprefix("@input."))
+    return items[run.position] if isinstance(items, list) and run.position < len(items) else None, by_model
 
 
 def lines_of(run: Run, first: int, last: int) -> list[Line]:
@@ -152,6 +155,9 @@ def _told(output: dict[str, Any]) -> dict[str, Any]:
     told = {name: value for name, value in output.items() if value not in (None, "")}
     if isinstance(answer := told.get("answer"), dict) and answer.keys() <= output.keys():
         del told["answer"]
+    if "open_items" in told and isinstance(counts := told.get("counts"), dict):
+        told = {name: value for name, value in told.items() if name != "counts"}
+        told |= {f"exceptions_{state}": count for state, count in counts.items() if count}
     if told.get("partial_output") is False:
         del told["partial_output"]
     return told

@@ -94,7 +94,7 @@ def is_same(value: Any, expected: str) -> bool:
 def _write_failures(wanted: ExpectedWrite, seen: Observed) -> Iterator[str]:
     count, rows = seen.write_counts.get(wanted.to, 0), seen.written_rows.get(wanted.to, [])
     if wanted.count not in (None, count):
-        yield f"{wanted.to} got {count:,}, not {wanted.count:,}."
+        yield f"Rows or calls sent to {wanted.to}: {count:,}, not {wanted.count:,}."
     for cells in wanted.including:
         if not any(all(is_same(row.get(name), text) for name, text in cells.items()) for row in rows):
             yield f"{wanted.to} got nothing with {', '.join(f'{name} {text}' for name, text in cells.items())}."

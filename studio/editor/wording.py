@@ -77,7 +77,7 @@ def _lines(node: Node, path: tuple[str, ...], section: str, labels: tuple[str, .
         return
     if isinstance(node, Group):
         if node.path[-1:] == ("sources",):
-            yield line(", ".join(node.held), list(node.held), "order")
+            yield line(", ".join(node.held), list(node.held), "In this order")
         for child in [*node.first, *node.folded, *node.entry_nodes]:
             key = str(child.path[-1])
             if key != "name" or path[-1:] != (child.value,) or not node.path[-1:] or len(node.held) == 1:
@@ -86,7 +86,7 @@ def _lines(node: Node, path: tuple[str, ...], section: str, labels: tuple[str, .
         names = [text_at(item, "name") for item in node.items]
         named = all(names) and len(set(names)) == len(names)
         if named and len(names) > 1:
-            yield line(" → ".join(names), names, "order")
+            yield line(" → ".join(names), names, "In this order")
         for index, child in enumerate(node.children.values()):
             key = names[index] if named else str(index)
             if node.path == ("steps",) and isinstance(child.value, dict):

@@ -9,7 +9,7 @@ from studio.core.orgs.models import AuditEntry, audit
 
 @pytest.fixture
 def entries(admin, owner, outsider):
-    audit(owner, "case.published", "Month end", revision=3, note="New tolerance")
+    audit(owner, "case.published", "Month end", revision=3, note="New tolerance\nfor Öresund")
     audit(admin, "skill.created", '=SUM(A1:A9), "März"\nsecond line')
     audit(outsider, "case.published", "Theirs")
 
@@ -22,7 +22,7 @@ def test_every_word_and_both_dates_narrow_the_log(entries, api, auditor):
     assert (
         found() == found(since=today, until=today) == found(until="9999-12-31") == ["skill.created", "case.published"]
     )
-    assert found(q="OWNER@ published") == found(q="tolerance") == ["case.published"]
+    assert found(q="OWNER@ published") == found(q="toler for öresund") == ["case.published"]
     assert found(q="owner@ skill") == found(q="%") == found(until="0001-01-01") == []
     api(auditor).get("/audit", q="a\x00", status=422)
 

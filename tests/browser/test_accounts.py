@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from studio.accounts.first_start import new_setup_path
+from tests.keyboard import tab_to
 
 PASSWORD = "a long enough one"
 
@@ -75,3 +76,30 @@ def test_a_new_key_works_in_the_api_reference_which_loads_nothing_from_outside(p
     tab.get_by_role("button", name="Execute").click()
     expect(tab.locator(".live-responses-table")).to_contain_text(owner.user.email)
     assert [url for url in asked if not url.startswith(live_server.url)] == []
+
+
+def test_an_admin_changes_a_cap_invites_someone_and_finds_both_in_the_log_by_keyboard(page_of, admin, accessible):
+    page = page_of(admin)
+
+    def enter(target, text=""):
+        tab_to(page, target)
+        with page.expect_navigation():
+            page.keyboard.type(f"{text}\n")
+
+    page.goto("/")
+    enter(page.get_by_role("link", name="Defaults"))
+    enter(page.get_by_label("Most all runs may cost in a month"), "250")
+    enter(page.get_by_role("link", name="Members"))
+    enter(page.get_by_role("link", name="Invite someone"))
+    tab_to(page, page.get_by_label("Email"))
+    page.keyboard.type("clerk@acme.example")
+    tab_to(page, page.get_by_role("radio").first)
+    page.keyboard.press("Space")
+    enter(page.get_by_role("button", name="Create invitation"))
+    enter(page.get_by_role("link", name="Audit log"))
+    expect(page.get_by_role("row", name="Invitation created clerk@acme.example")).to_be_visible()
+    enter(page.get_by_label("Search"), "monthly 250")
+    tab_to(page, page.get_by_text("Show", exact=True))
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("definition").filter(has_text="250")).to_be_visible()
+    accessible(page, "audit-details")

@@ -3,6 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.keyboard import tab_to
+
 BANK = "Reference,Amount,Date\nR1,100.00,2026-03-02\nR2,50.04,2026-03-03\nR3,20.00,2026-03-09\nR9,15.00,2026-03-31\n"
 LEDGER = "ref,Amount,Date\nR1,100.00,2026-03-01\nR2,50.00,2026-03-03\nR3,20.00,2026-03-08\n"
 
@@ -90,36 +92,28 @@ def test_an_accountant_builds_publishes_and_launches_a_reconciliation(page, lab,
 
 
 def test_an_agent_is_written_and_published_by_keyboard_alone(page, lab, accessible):
-    def tab_to(target, key="Tab"):
-        expect(target).to_be_visible()
-        for _ in range(80):
-            if target.evaluate("element => element === document.activeElement"):
-                return
-            page.keyboard.press(key)
-        raise AssertionError("The keyboard never reached it.")
-
     lab.findings()
     lab.owner.post("/cases", {"slug": "duplicates", "name": "Duplicate payments"})
     page.goto("/cases/duplicates")
-    tab_to(page.get_by_label("Objective", exact=True))
+    tab_to(page, page.get_by_label("Objective", exact=True))
     page.keyboard.type("Find duplicate payments in @input.file.")
-    tab_to(page.get_by_role("button", name="Add input"))
+    tab_to(page, page.get_by_role("button", name="Add input"))
     page.keyboard.press("Enter")
     expect(page.get_by_label("Name", exact=True)).to_be_focused()
     page.keyboard.type("file")
     page.keyboard.press("Tab")
     page.keyboard.type("Doc")
-    tab_to(page.get_by_label("Most steps"))
+    tab_to(page, page.get_by_label("Most steps"))
     page.keyboard.type("200")
     expect(page.locator("#forecast")).to_contain_text("could fill the window")
     accessible(page, "agent")
     for fix in ("Add read_document", "Shorten the oldest steps"):
-        tab_to(page.get_by_role("button", name=fix))
+        tab_to(page, page.get_by_role("button", name=fix))
         page.keyboard.press("Enter")
         expect(page.get_by_role("button", name=fix)).to_have_count(0)
-    tab_to(page.get_by_role("button", name="Review and publish"))
+    tab_to(page, page.get_by_role("button", name="Review and publish"))
     page.keyboard.press("Enter")
-    tab_to(page.get_by_role("button", name="Publish", exact=True))
+    tab_to(page, page.get_by_role("button", name="Publish", exact=True))
     page.keyboard.press("Enter")
     expect(page.get_by_text("Published as revision 1")).to_be_visible()
     assert lab.owner.get("/cases/duplicates")["content"] == {

@@ -1,20 +1,13 @@
 from playwright.sync_api import expect
 
 from runs.models import Review
+from tests.keyboard import tab_to
 from tests.lab import tools
 from tests.model_server import call, complete
 
 ASK = call("__pause_for_human__", question="Northwind billed INV-204 twice. Hold the payment?", options=["Hold", "Pay"])
 ROWS = [{"ref": "INV-204", "amount": 500}, {"ref": "INV-311", "amount": 82.4}]
 FIELDS = [{"name": "amount", "type": "number", "label": "Agreed amount"}, {"name": "due", "type": "date"}]
-
-
-def tab_to(page, target):
-    for _ in range(60):
-        if target.evaluate("element => element === document.activeElement"):
-            return
-        page.keyboard.press("Tab")
-    raise AssertionError("The Tab key does not reach it.")
 
 
 def test_a_reviewer_empties_the_inbox_by_keyboard_alone(lab, page_of, reviewer, accessible):

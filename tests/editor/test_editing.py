@@ -157,7 +157,7 @@ def test_a_diff_names_what_changed_and_follows_a_step_that_moved(lab):
         (each["section"], each["label"], each["before"], each["after"])
         for each in lab.owner.get(f"{URL}/diff")["items"]
     ] == [
-        ("General", "Steps › order", "rec → ok", "go → rec → ok"),
+        ("General", "Steps › In this order", "rec → ok", "go → rec → ok"),
         ("Step “go”", "Kind", None, "Approval"),
         ("Step “go”", "What the reviewer is asked to approve", None, "Start?"),
         ("Step “rec”", "Pass 1 › Check 1 › May differ by", None, "0.05"),

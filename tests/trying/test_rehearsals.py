@@ -56,7 +56,7 @@ def test_outside_calls_are_answered_from_the_recording_or_reported(lab, outside)
         'No recording of look_up with {"ref":"B2"}.',
         'No recording of send with {"ref":"A1"}.',
     ]
-    assert example["draft"]["failures"] == ["send got 2, not 1."]
+    assert example["draft"]["failures"] == ["Rows or calls sent to send: 2, not 1."]
     assert "731.40" not in lab.sent(6)
     assert [each.get("content") for each in lab.model.requests[-1]["messages"]] == [
         each.get("content") for each in lab.model.requests[2]["messages"]

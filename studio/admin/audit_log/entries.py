@@ -6,29 +6,27 @@ from datetime import date, datetime, time
 from itertools import islice
 
 import polars as pl
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.utils import timezone
 
-from studio.core.orgs.models import AuditEntry, Org
+from studio.core.orgs.models import AuditEntry, AuditWord, Org
+from studio.core.word_search import having_words, words_in
 from tables.spreadsheets import write_csv
 
 COLUMNS = pl.Schema({"id": pl.Int64} | dict.fromkeys(["at", "actor", "action", "subject", "detail"], pl.String))
 EXPORT_BATCH = 5000
+MOST_WORDS_ASKED = 20
 # A day outside these has no time in every zone.
 EARLIEST, LATEST = date(1970, 1, 1), date(9000, 1, 1)
 
 
 def search(org: Org, q: str = "", since: date | None = None, until: date | None = None) -> QuerySet[AuditEntry]:
-    """Every word must be found somewhere in the entry. Both dates are included."""
-    entries = org.audit_entries.all()
-    for word in q.split():
-        entries = entries.filter(
-            Q(actor__icontains=word)
-            | Q(action__icontains=word)
-            | Q(subject__icontains=word)
-            | Q(detail__icontains=word)
-        )
+    """Every word must begin a word somewhere in the entry. Both dates are included."""
+    words = words_in(q)[:MOST_WORDS_ASKED]
+    if q.strip() and not words:
+        return AuditEntry.objects.none()
+    entries = having_words(AuditEntry.objects.all(), words, AuditWord, "entry", org)
     if since:
         entries = entries.filter(at__gte=_moment(since, time.min))
     if until:

@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 
 from studio.admin.audit_log.entries import csv_download, search
-from studio.admin.audit_log.lines import Line
+from studio.admin.audit_log.lines import lines_of
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.orgs.models import AuditEntry, Org
 from studio.core.pages.forms import Form, render_form
@@ -37,4 +37,6 @@ def export(request: PageRequest) -> HttpResponseBase:
 
 def _listed(request: PageRequest, form: SearchForm) -> HttpResponse:
     page = paginate(request, form.entries(request.member.org))
-    return render_form(request, "admin/audit_log.html", {"form": form, "page": page, "lines": map(Line, page)})
+    return render_form(
+        request, "admin/audit_log.html", {"form": form, "page": page, "lines": lines_of(request.member.org, page)}
+    )

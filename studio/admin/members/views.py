@@ -18,7 +18,7 @@ from studio.core.pages.pagination import paginate
 DUTIES = {
     Role.OWNER: "Uploads documents, edits cases and launches runs.",
     Role.REVIEWER: "Answers questions, approves actions and decides exceptions.",
-    Role.AUDITOR: "Reads everything, the audit log included, and changes nothing.",
+    Role.AUDITOR: "Reads runs, cases, data, spend and the audit log, and changes nothing.",
     Role.ADMIN: "Does all of that, and manages connections, caps and members.",
 }
 

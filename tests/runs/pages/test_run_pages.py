@@ -132,7 +132,7 @@ def test_a_repeated_step_links_to_its_children_and_they_link_back(lab, seen):
 
 @pytest.mark.parametrize("few", [300, 0])
 def test_the_page_and_the_api_find_the_same_runs(lab, seen, monkeypatch, few):
-    monkeypatch.setattr("runs.listing.FEW", few)
+    monkeypatch.setattr("studio.core.word_search.FEW", few)
     lab.publish("reconciliation", {"objective": "Go.", "inputs": [{"name": "file", "type": "document"}]})
     case = lab.launch(case="reconciliation", inputs={"file": "doc:" + lab.upload("a\n1\n", "März-bank.csv")})
     bare = lab.launch(objective="Check invoice INV-0042", trial=True)

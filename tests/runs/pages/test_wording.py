@@ -42,4 +42,5 @@ def test_a_row_that_a_model_read_is_approved_beside_the_document_that_it_came_fr
     run, client = lab.run(case="read", inputs={"files": files}), signed_in(reviewer)
     pages = [client.get(f"/reviews/{review['id']}").text for review in lab.reviews(run)]
     assert sorted(("first.txt" in page, "second.txt" in page) for page in pages) == [(False, True), (True, False)]
+    assert all("A-1" in page.partition("As a model read it")[2] for page in pages)
     assert "{&quot;" not in client.get(f"/runs/{run['id']}").text

@@ -151,4 +151,16 @@ class Migration(migrations.Migration):
             model_name='skill',
             constraint=models.UniqueConstraint(fields=('org', 'name'), name='one_skill_of_a_name'),
         ),
+        migrations.CreateModel(
+            name='AuditWord',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('word', models.BinaryField()),
+                ('entry', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='orgs.auditentry')),
+                ('org', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='+', to='orgs.org')),
+            ],
+            options={
+                'indexes': [models.Index(fields=['org', 'word', 'entry'], name='entries_with_a_word'), models.Index(fields=['entry', 'word'], name='words_of_an_entry')],
+            },
+        ),
     ]

@@ -1,4 +1,4 @@
-from studio.core.orgs.models.audit_log import AuditEntry, audit
+from studio.core.orgs.models.audit_log import AuditEntry, AuditWord, audit
 from studio.core.orgs.models.connections import Connection
 from studio.core.orgs.models.members import ApiKey, Member, Permission, Role, User
 from studio.core.orgs.models.orgs import Org, Skill
@@ -7,6 +7,7 @@ from studio.core.orgs.models.secrets import Secret
 __all__ = [
     "ApiKey",
     "AuditEntry",
+    "AuditWord",
     "Connection",
     "Member",
     "Org",

@@ -1,10 +1,11 @@
 from typing import Any, NoReturn
 
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import models
+from django.db import models, transaction
 
 from studio.core.orgs.models.members import Member
 from studio.core.orgs.models.orgs import Org
+from studio.core.word_search import words_in
 
 
 def _refuse_change(*args: Any, **kwargs: Any) -> NoReturn:
@@ -33,7 +34,10 @@ class AuditEntry(models.Model):
     def save(self, *args: Any, **kwargs: Any) -> None:
         if not self._state.adding:
             _refuse_change()
-        super().save(*args, **kwargs)
+        with transaction.atomic(savepoint=False):
+            super().save(*args, **kwargs)
+            words = words_in(" ".join(_texts([self.actor, self.in_words, self.action, self.subject, self.detail])))
+            AuditWord.objects.bulk_create(AuditWord(org_id=self.org_id, entry=self, word=word) for word in words)
 
     delete = _refuse_change
 
@@ -41,6 +45,24 @@ class AuditEntry(models.Model):
     def in_words(self) -> str:
         said = self.action.replace("org.", "organization.").replace(".", " ").replace("_", " ")
         return said.capitalize().replace("Mcp", "MCP")
+
+
+class AuditWord(models.Model):
+    org = models.ForeignKey(Org, models.CASCADE, related_name="+", db_index=False)
+    entry = models.ForeignKey(AuditEntry, models.CASCADE, related_name="+", db_index=False)
+    word = models.BinaryField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["org", "word", "entry"], name="entries_with_a_word"),
+            models.Index(fields=["entry", "word"], name="words_of_an_entry"),
+        ]
+
+
+def _texts(value: Any) -> list[str]:
+    if isinstance(value, dict):
+        return _texts(list(value.items()))
+    return [text for each in value for text in _texts(each)] if isinstance(value, list | tuple) else [str(value)]
 
 
 def audit(member: Member, action: str, subject: object, **detail: Any) -> None:
