@@ -8,8 +8,8 @@ Listener = Callable[[Document], None]
 _listeners: list[Listener] = []
 
 
-def on_ready(listener: Listener) -> Listener:
-    """Calls it, inside the transaction, when a document becomes ready and when a ready one gains a tag.
+def on_read(listener: Listener) -> Listener:
+    """Calls it, inside the transaction, when reading a document ends, well or not, and when it later gains a tag.
 
     One document can therefore be announced several times.
     """
@@ -17,6 +17,6 @@ def on_ready(listener: Listener) -> Listener:
     return listener
 
 
-def announce_ready(document: Document) -> None:
+def announce_read(document: Document) -> None:
     for listener in _listeners:
         listener(document)

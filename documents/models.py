@@ -96,7 +96,10 @@ class Document(Job):
         process(self, lease)
 
     def give_up(self, reason: str) -> None:
+        from documents.events import announce_read
+
         Document.objects.filter(pk=self.pk).update(status=self.Status.FAILED, error=reason, reading=None, preview=None)
+        announce_read(Document.objects.get(pk=self.pk))
 
 
 class Tag(models.Model):

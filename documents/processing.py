@@ -5,7 +5,7 @@ from functools import partial
 
 from django.utils import timezone
 
-from documents.events import announce_ready
+from documents.events import announce_read
 from documents.models import Document, Layout, Reading
 from documents.readers.files import read_file
 from documents.readers.options import ReadOptions
@@ -80,10 +80,8 @@ def _record(document: Document, reading: Reading, outcome: Outcome, layouts: dic
     document.preview, document.reading = reading, None if outcome.questions else reading
     document.layout = document.layout or outcome.layout
     document.save(update_fields=["status", "preview", "reading", "layout"])
-    if outcome.questions:
-        return
-    if corrections := ReadOptions(**document.options).for_next_file().plain():
+    if not outcome.questions and (corrections := ReadOptions(**document.options).for_next_file().plain()):
         earlier = ReadOptions.model_validate(layouts.get(document.layout, {}))
         options = earlier.merged(ReadOptions(**corrections)).plain()
         Layout.objects.update_or_create(org_id=document.org_id, key=document.layout, defaults={"options": options})
-    announce_ready(document)
+    announce_read(document)

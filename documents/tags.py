@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from django.core.exceptions import ValidationError
 
-from documents.events import announce_ready
+from documents.events import announce_read
 from documents.models import Document, Tag
 from studio.core.orgs.models import Org
 
@@ -24,8 +24,8 @@ def set_tags(document: Document, names: list[str]) -> None:
     document.tag_set.exclude(name__in=names).delete()
     Tag.objects.bulk_create([Tag(document=document, name=name) for name in added], ignore_conflicts=True)
     document.refresh_from_db()
-    if added and document.status == Document.Status.READY:
-        announce_ready(document)
+    if added and document.status != Document.Status.PROCESSING:
+        announce_read(document)
 
 
 def tags_in_use(org: Org) -> list[str]:

@@ -6,9 +6,9 @@ class RunsConfig(AppConfig):
     name = "runs"
 
     def ready(self) -> None:
-        from documents.events import on_ready
+        from documents.events import on_read
         from runs.models.tallies import start_tally
         from runs.triggers.causes import document_arrived
 
-        on_ready(document_arrived)
+        on_read(document_arrived)
         post_save.connect(start_tally, sender="orgs.Org")

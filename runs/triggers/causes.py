@@ -70,7 +70,11 @@ def document_arrived(document: Document) -> None:
     # Not the whole id, which would keep the document from ever being deleted.
     key = document.pk.removeprefix("doc_")
     for trigger in listening.filter(Exists(newly_tagged)):
-        record(trigger, key, f"“{document.name}” arrived", inputs={"document": f"doc:{document.pk}"})
+        if document.status == Document.Status.READY:
+            record(trigger, key, f"“{document.name}” arrived", inputs={"document": f"doc:{document.pk}"})
+        elif not trigger.firings.filter(key=key).exists():
+            why = document.error or "It has a question about how to read it, and launches once that is answered."
+            report_problem(trigger, f"“{document.name}” arrived, but is not ready. {why}")
 
 
 def run_now(member: Member, trigger: Trigger) -> Firing:

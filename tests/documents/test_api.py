@@ -138,15 +138,14 @@ def test_lists_filter_in_a_constant_number_of_queries(upload, api, owner, django
     assert [item["tags"] for item in api(owner).get("/documents", search="BANK")["items"]] == [["bank", "q1"]]
 
 
-def test_listeners_hear_of_ready_documents_and_new_tags(upload, api, owner, monkeypatch):
+def test_listeners_hear_of_each_reading_and_new_tags(upload, api, owner, monkeypatch):
     heard = []
-    monkeypatch.setattr(events, "_listeners", [lambda document: heard.append(document.tags)])
+    monkeypatch.setattr(events, "_listeners", [lambda document: heard.append((document.status, document.tags))])
     path = f"/documents/{upload(DOUBTFUL, tags='bank')['id']}"
-    assert heard == []
     api(owner).patch(path, DAY_FIRST)
     api(owner).patch(path, {"tags": ["bank", "march"]})
     api(owner).patch(path, {"tags": ["march"]})
-    assert heard == [["bank"], ["bank", "march"]]
+    assert heard == [("needs_input", ["bank"]), ("ready", ["bank"]), ("ready", ["bank", "march"])]
 
 
 def test_roles_and_organizations_are_kept_apart(upload, api, reviewer, outsider):

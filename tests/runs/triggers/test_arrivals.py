@@ -111,3 +111,18 @@ def test_fixed_inputs_are_checked_on_saving(lab, trigger_on):
     for given in [{}, {"file": "doc:doc_000000000000"}, {"file": "newest:"}, {"file": {}}, {"typo": 1}]:
         body = {"case": "check", "kind": "schedule", "cron": "0 7 * * *", "inputs": given}
         assert "inputs" in str(lab.owner.post("/triggers", body, 422))
+
+
+def test_the_owner_hears_of_a_tagged_document_that_is_not_ready(lab, trigger_on, settings):
+    settings.EMAIL_CONFIGURED = True
+    path = "/triggers/" + trigger_on("document", FILE, tag="bank")["id"]
+    store(lab.org, "broken.xlsx", b"PK\x03\x04 cut short", tags=["bank"])
+    lab.drain()
+    assert "“broken.xlsx” arrived, but is not ready" in lab.owner.get(path)["problem"]
+    unclear = store(lab.org, "unclear.csv", b"id;amt\na;-4.000\n", tags=["bank"])
+    lab.drain()
+    assert "“unclear.csv” arrived, but is not ready" in lab.owner.get(path)["problem"]
+    assert (lab.org.deliveries.filter(event="trigger.failed").count(), inputs()) == (2, [])
+    lab.owner.patch(f"/documents/{unclear.pk}", {"read": {"columns": {"amt": {"decimal": ","}}}})
+    lab.drain()
+    assert (inputs(), lab.owner.get(path)["problem"]) == ([{"file": f"doc:{unclear.pk}"}], "")
