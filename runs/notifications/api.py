@@ -84,6 +84,12 @@ def remove_webhook(request: ApiRequest, webhook_id: str) -> Status[None]:
     return Status(204, None)
 
 
+@router.post("/notifications/webhooks/{webhook_id}/secret", response=AddedWebhook, auth=ADMINS)
+def replace_webhook_secret(request: ApiRequest, webhook_id: str) -> dict[str, Any]:
+    webhook = webhook_of(request.auth, webhook_id)
+    return WebhookOut.from_orm(webhook).dict() | {"secret": choosing.replace_secret(request.auth, webhook)}
+
+
 @router.post("/notifications/webhooks/{webhook_id}/test", response={202: DeliveryOut}, auth=ADMINS)
 def send_test_webhook(request: ApiRequest, webhook_id: str) -> Status[Delivery]:
     return Status(202, choosing.send_test(request.auth, webhook_of(request.auth, webhook_id)))

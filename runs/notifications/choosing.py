@@ -61,6 +61,14 @@ def change_webhook(member: Member, webhook: Webhook, change: WebhookChange, acti
         audit(member, action, webhook.name, host=webhook.host, events=webhook.events, enabled=webhook.enabled)
 
 
+def replace_secret(member: Member, webhook: Webhook) -> str:
+    secret = new_secret()
+    with transaction.atomic():
+        Webhook.objects.filter(pk=webhook.pk).update(secret=encrypt(secret))
+        audit(member, "webhook.secret_replaced", webhook.name)
+    return secret
+
+
 def delete_webhook(member: Member, webhook: Webhook) -> None:
     with transaction.atomic():
         audit(member, "webhook.deleted", webhook.name)

@@ -96,6 +96,7 @@ def edit_webhook(request: PageRequest, webhook_id: str) -> HttpResponse:
     return render_form(request, "notifications/webhook.html", {"form": form, "webhook": webhook})
 
 
+@never_cache
 @require_POST
 @requires("view")
 def act(request: PageRequest) -> HttpResponse:
@@ -110,6 +111,10 @@ def act(request: PageRequest) -> HttpResponse:
                 choosing.send_test(member, choosing.webhook_of(member, webhook_id))
             case ["again", delivery_id]:
                 choosing.send_again(member, delivery_id)
+            case ["secret", webhook_id]:
+                webhook = choosing.webhook_of(member, webhook_id)
+                secret = choosing.replace_secret(member, webhook)
+                return render(request, "notifications/added.html", {"webhook": webhook, "secret": secret})
             case ["delete", webhook_id]:
                 choosing.delete_webhook(member, choosing.webhook_of(member, webhook_id))
     except (Conflict, ValidationError) as error:

@@ -141,3 +141,16 @@ def test_a_models_text_makes_no_mention_or_link_in_chat(lab, hook, outside):
     text = outside.requests[0].json["text"]
     assert not any(live in text for live in ("<", "@here", "://", "](", "b.example"))
     assert "12.50" in text
+
+
+def test_a_replaced_secret_signs_from_then_on(lab, hook, outside, api, admin, signed_in):
+    added, browser = hook(), signed_in(admin)
+    path = f"/notifications/webhooks/{added['id']}"
+    assert "Replace the secret" in browser.get(path).text
+    assert "whsec_" in browser.post("/notifications/act", {"do": f"secret {added['id']}"}).text
+    lab.owner.post(f"{path}/secret", None, 403)
+    secret = api(admin).post(f"{path}/secret")["secret"]
+    lab.run(complete("Done"))
+    [sent] = outside.requests
+    assert secret != added["secret"]
+    assert verified_id(secret, sent.headers, sent.body)
