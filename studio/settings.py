@@ -1,3 +1,4 @@
+import os
 import re
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -20,13 +21,14 @@ DATA_DIR = Path(env.str("STUDIO_DATA_DIR", "") or (Path.cwd() if INSTALLED else 
 DATA_DIR.mkdir(mode=0o700, parents=True, exist_ok=True)
 
 DEBUG = False
-SECRET_KEY = env.str("STUDIO_SECRET_KEY", "") or stored_key(DATA_DIR / "secret_key")
+# Secrets are read directly: `env` takes a value that starts with $ for the name of another variable.
+SECRET_KEY = os.environ.get("STUDIO_SECRET_KEY") or stored_key(DATA_DIR / "secret_key")
 # The first key encrypts; all of them decrypt.
-ENCRYPTION_KEYS = env.list("STUDIO_ENCRYPTION_KEYS", default=[])
+ENCRYPTION_KEYS = env.list("STUDIO_ENCRYPTION_KEYS", str.strip, default=[])
 ENCRYPTION_KEY_FILE = DATA_DIR / "encryption_keys"
 if not ENCRYPTION_KEYS:
     stored_key(ENCRYPTION_KEY_FILE)
-ALLOWED_HOSTS = env.list("STUDIO_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+ALLOWED_HOSTS = env.list("STUDIO_ALLOWED_HOSTS", str.strip, default=["localhost", "127.0.0.1", "[::1]"])
 
 # The address at which people reach the studio, such as https://studio.example.com.
 PUBLIC_URL = env.str("STUDIO_PUBLIC_URL", "").rstrip("/")
@@ -43,7 +45,7 @@ SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS else 0
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 TRUSTED_PROXY = env.str("STUDIO_TRUSTED_PROXY", "")
 TRUSTED_PROXY_COUNT = env.int("STUDIO_TRUSTED_PROXY_COUNT", 1)
-METRICS_TOKEN = env.str("STUDIO_METRICS_TOKEN", "")
+METRICS_TOKEN = os.environ.get("STUDIO_METRICS_TOKEN", "")
 
 EMAIL_CONFIGURED = bool(env.str("STUDIO_EMAIL_URL", ""))
 vars().update(env.email_url_config(env.str("STUDIO_EMAIL_URL", "") or "dummymail://"))
@@ -58,7 +60,7 @@ HEAVY_PROCESSES = env.int("STUDIO_HEAVY_PROCESSES", 2)
 HEAVY_MEMORY_MB = env.int("STUDIO_HEAVY_MEMORY_MB", 6144)
 HEAVY_FIRST_IMPORT = "documents.readers.files"
 HEAVY_SECONDS = env.int("STUDIO_HEAVY_SECONDS", 600)
-ALLOWED_PRIVATE_HOSTS = env.list("STUDIO_ALLOWED_PRIVATE_HOSTS", default=[])
+ALLOWED_PRIVATE_HOSTS = env.list("STUDIO_ALLOWED_PRIVATE_HOSTS", str.strip, default=[])
 AMBIENT_CREDENTIALS = env.bool("STUDIO_AMBIENT_CREDENTIALS", False)
 CONTEXT_OUTPUT_RESERVE = env.int("STUDIO_CONTEXT_OUTPUT_RESERVE", None)
 CONTEXT_THRESHOLD = env.float("STUDIO_CONTEXT_THRESHOLD", None)
@@ -196,15 +198,17 @@ MFA_TOTP_TOLERANCE = 1
 SOCIALACCOUNT_ADAPTER = "studio.accounts.adapters.SingleSignOnAdapter"
 SOCIALACCOUNT_EMAIL_AUTHENTICATION = SOCIALACCOUNT_EMAIL_AUTHENTICATION_AUTO_CONNECT = True
 if issuer := env.str("STUDIO_OIDC_ISSUER", ""):
+    if not (os.environ.get("STUDIO_OIDC_CLIENT_ID") and os.environ.get("STUDIO_OIDC_CLIENT_SECRET")):
+        raise SystemExit("STUDIO_OIDC_ISSUER needs STUDIO_OIDC_CLIENT_ID and STUDIO_OIDC_CLIENT_SECRET beside it.")
     provider = {
         "provider_id": "sso",
-        "name": env.str("STUDIO_OIDC_NAME", "single sign-on"),
+        "name": env.str("STUDIO_OIDC_NAME", "") or "single sign-on",
         "client_id": env.str("STUDIO_OIDC_CLIENT_ID"),
-        "secret": env.str("STUDIO_OIDC_CLIENT_SECRET"),
+        "secret": os.environ["STUDIO_OIDC_CLIENT_SECRET"],
         "settings": {
             "server_url": issuer.rstrip("/"),
             "oauth_pkce_enabled": True,
-            "verified_email": env.list("STUDIO_OIDC_VERIFIED_DOMAINS", default=[]),
+            "verified_email": env.list("STUDIO_OIDC_VERIFIED_DOMAINS", str.strip, default=[]),
         },
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider]}}

@@ -48,6 +48,11 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
         # Whoever set up an account under another's address could otherwise keep a way into it.
         if sociallogin.state.get("process") == "connect":
             raise PermissionDenied("An identity is linked to an account only by its verified email address.")
+        # Vouching for a domain stands in for a missing claim. It does not overrule a provider that says no.
+        claims = sociallogin.account.get_provider_account().get_user_data()
+        denied = str(claims.get("email_verified")).lower() == "false"
+        if denied and any(address.verified for address in sociallogin.email_addresses):
+            raise PermissionDenied("The provider says that this email address is not verified.")
 
     def on_authentication_error(self, request: HttpRequest, provider: Any, **about: Any) -> None:
         logger.warning("Single sign-on failed: %s", about.get("exception") or about.get("error"))

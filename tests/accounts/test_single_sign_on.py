@@ -1,3 +1,4 @@
+import runpy
 import socket
 
 import httpx
@@ -5,6 +6,7 @@ import oidc_provider_mock
 import pytest
 from django.test import Client
 
+import studio.settings
 from studio.core.orgs.models import Member, User
 
 LOGIN = "/accounts/oidc/sso/login/"
@@ -52,6 +54,7 @@ def test_a_member_signs_in_by_a_verified_address(arrive, owner, client):
 def test_an_unverified_address_opens_nothing_unless_its_domain_is_vouched_for(arrive, owner, settings, issuer):
     assert signed_in_as(arrive(owner.user.email, email_verified=False)[0]) is None
     use_provider(settings, issuer, verified_email=["acme.example"])
+    assert signed_in_as(arrive(owner.user.email, email_verified=False)[0]) is None
     assert signed_in_as(arrive(owner.user.email)[0]) == owner.user
 
 
@@ -89,3 +92,15 @@ def test_a_provider_that_is_down_gives_a_message(client, settings, db):
         unanswered.bind(("127.0.0.1", 0))
         use_provider(settings, f"http://127.0.0.1:{unanswered.getsockname()[1]}")
         assert "Single sign-on did not work" in client.post(LOGIN).text
+
+
+def test_the_provider_is_read_from_the_environment(monkeypatch, issuer, settings, arrive, owner):
+    monkeypatch.setenv("STUDIO_OIDC_ISSUER", f"{issuer}/")
+    with pytest.raises(SystemExit, match="STUDIO_OIDC_CLIENT_ID"):
+        runpy.run_path(studio.settings.__file__)
+    given = {"CLIENT_ID": "studio", "CLIENT_SECRET": "$ecret", "VERIFIED_DOMAINS": "other.example, acme.example"}
+    for name, value in given.items():
+        monkeypatch.setenv(f"STUDIO_OIDC_{name}", value)
+    settings.SOCIALACCOUNT_PROVIDERS = runpy.run_path(studio.settings.__file__)["SOCIALACCOUNT_PROVIDERS"]
+    assert settings.SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"][0]["secret"] == "$ecret"
+    assert signed_in_as(arrive(owner.user.email)[0]) == owner.user
