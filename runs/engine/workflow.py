@@ -80,4 +80,7 @@ def _stop_after_newest(work: Work) -> Stop | None:
         return Stop(Status.FAILED, f"The step “{step.name}” failed. {output.get('error', '')}".strip())
     if getattr(step, "on_reject", "stop") == "continue":
         return None
-    return Stop(Status.CANCELLED, f"{output['by']} rejected the step “{step.name}”. {output['text']}".strip())
+    verdict = f"rejected the step “{step.name}”."
+    if work.newest.reviews.filter(decision="skip").exists():
+        verdict = f"skipped the step “{step.name}”. Its call was sent, and may have taken effect."
+    return Stop(Status.CANCELLED, f"{output['by']} {verdict} {output['text']}".strip())

@@ -178,3 +178,11 @@ def test_a_read_is_tried_again_after_a_broken_connection(outside, define, attemp
     define()
     outside.script(Answer(hang_up=True))
     assert attempt("erp") == ("succeeded", {"ok": True})
+
+
+def test_a_workflow_that_stops_on_a_skipped_call_says_that_it_may_have_happened(lab, outside, define):
+    define("POST", requires_approval=False)
+    outside.script(Answer(hang_up=True))
+    run = lab.decide(lab.run(steps=[{"type": "action", "name": "pay", "action": "erp"}]), "skip")
+    assert (run["status"], len(outside.effects)) == ("cancelled", 1)
+    assert "may have taken effect" in run["stop_reason"]
