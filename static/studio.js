@@ -120,6 +120,7 @@
 
   document.addEventListener("htmx:responseError", ({ detail }) => {
     const reasons = { 403: "Your role does not allow that.", 404: "That is no longer there.", 429: "Too many requests. Wait a moment." };
+    if (detail.xhr.getResponseHeader("Content-Type") === "application/json") reasons[503] = JSON.parse(detail.xhr.response).detail;
     toast(reasons[detail.xhr.status] ?? "Something went wrong on the server. Reload the page to see where things stand.", "danger");
   });
   document.addEventListener("htmx:sendError", () => toast("Process Studio cannot be reached. Check your connection.", "danger"));

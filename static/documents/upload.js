@@ -19,7 +19,8 @@
       request.open("POST", form.action);
       request.responseType = "json";
       request.upload.onprogress = (event) => (progress.value = event.loaded / event.total);
-      request.onloadend = () => resolve(request.response ?? { error: "The upload failed. Reload the page and try again." });
+      const failure = () => ({ error: request.response?.detail ?? "The upload failed. Reload the page and try again." });
+      request.onloadend = () => resolve(request.response && request.status < 500 ? request.response : failure());
       request.send(body);
     });
   }

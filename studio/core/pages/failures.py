@@ -12,6 +12,6 @@ def server_error(request: HttpRequest) -> HttpResponse:
     outage = outage_behind(sys.exception())
     if outage is None:
         return defaults.server_error(request)
-    if request.path.startswith("/api/"):
+    if request.path.startswith("/api/") or "text/html" not in request.headers.get("Accept", ""):
         return JsonResponse({"detail": outage}, status=503)
     return HttpResponse(render_to_string("503.html", {"outage": outage}), status=503)
