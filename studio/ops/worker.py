@@ -31,6 +31,7 @@ def working(say: Callable[[str], object]) -> Iterator[None]:
     finally:
         if count := len(scheduler.running):
             say(f"Finishing the steps in flight ({count}). Press Ctrl-C to stop at once; nothing is lost either way.")
+            sys.stdout.flush()
         with contextlib.suppress(KeyboardInterrupt):
             scheduler.drain(settings.DRAIN_SECONDS)
 

@@ -32,6 +32,10 @@ def kept_alive(lease: Lease) -> Iterator[None]:
         _held.discard(lease)
 
 
+def renew() -> None:
+    _change_all(lease_until=lease_end())
+
+
 def hand_back() -> None:
     """Ends the leases now, as a crash would have in time."""
     _change_all(lease_until=lease_end(-1), epoch=F("epoch") + 1)
@@ -45,7 +49,7 @@ def _start() -> None:
 def _beat() -> None:
     while True:
         time.sleep(settings.LEASE_SECONDS / 4)
-        _change_all(lease_until=lease_end())
+        renew()
         if len(_held) < CROWD:
             release_connection()
 

@@ -53,12 +53,12 @@ def _warm_child() -> "_Child | None":
     return None
 
 
-class _Turns:
+class Turns:
     """Lanes take turns. A person's request goes first, and has one process more than jobs can fill."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._waiting: list[tuple[Hashable, object]] = []
+        self.waiting: list[tuple[Hashable, object]] = []
         self._last_turn: dict[Hashable, float] = {}
         self._busy = 0
 
@@ -77,23 +77,23 @@ class _Turns:
 
         ticket, most = (whose, object()), settings.HEAVY_PROCESSES + (whose is None)
         with self._changed:
-            self._waiting.append(ticket)
+            self.waiting.append(ticket)
             try:
                 while self._busy >= most or ticket is not self._next():
                     self._changed.wait(1)
                     if whose and draining.is_set():
                         raise Postponed
             finally:
-                self._waiting.remove(ticket)
+                self.waiting.remove(ticket)
                 self._changed.notify_all()
             self._busy += 1
             self._last_turn[whose] = time.monotonic()
 
     def _next(self) -> object:
-        return min(self._waiting, key=lambda ticket: self._last_turn.get(ticket[0], 0) if ticket[0] else -1)
+        return min(self.waiting, key=lambda ticket: self._last_turn.get(ticket[0], 0) if ticket[0] else -1)
 
 
-_turns = _Turns()
+_turns = Turns()
 
 
 class _Child:
