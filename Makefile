@@ -3,7 +3,7 @@ BIN := .venv/bin
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 	--custom-compile-command "make lock"
 
-.PHONY: run setup test test-model bench lint lock
+.PHONY: run setup soak test test-model bench lint lock
 
 run: .venv/runtime
 	$(BIN)/python manage.py serve $(ARGS)
@@ -20,6 +20,10 @@ test-model: setup
 # ARGS names benchmarks, and none means all. Set DATABASE_URL to a PostgreSQL server: `steps` needs one.
 bench: setup .venv/peers/installed
 	PEERS_PYTHON=.venv/peers/bin/python $(BIN)/python -m tests.benchmarks $(ARGS)
+
+# ARGS=--embedded needs no servers. Otherwise postgres, redis-server and weed are on the PATH or in SOAK_BIN.
+soak: setup
+	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
