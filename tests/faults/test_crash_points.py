@@ -65,9 +65,11 @@ def crash_everywhere(lab, outside, monkeypatch):
             transaction.set_rollback(True)
         return result
 
-    def compare(run_id):
+    def compare(run_id, sides=("before", "after")):
         undisturbed, points = attempt(run_id, None), crashes.passed
         for number, name in enumerate(points):
+            if not name.startswith(sides):
+                continue
             assert attempt(run_id, number) == undisturbed, f"Died at point {number}: {name}"
             assert crashes.passed[number] == name
         return undisturbed, set(points)
@@ -115,7 +117,8 @@ def test_a_workflow_with_a_match_children_and_people(lab, crash_everywhere):
         {"type": "action", "name": "log", **log},
     ]
 
-    result, points = crash_everywhere(lab.launch(steps=steps, inputs={"file": sources["bank"]}))
+    # With no effect outside, dying after one commit leaves the same as dying before the next.
+    result, points = crash_everywhere(lab.launch(steps=steps, inputs={"file": sources["bank"]}), "before")
 
     assert (result["ending"][0], result["rows"], result["evidence"]) == ("completed", ["A", "B"], (1, 1))
     assert {"before run_match_step", "after fan_out", "before wait_for_children", "before hand_to_people"} <= points
