@@ -85,11 +85,20 @@ class Keyring:
 
     def headers_for(self, headers: Sequence[Header], url: httpx.URL) -> dict[str, str]:
         """A redirect may lead where a secret may not go. Its header is then left out."""
+        self._refuse_secret_in(url)
         return {
             header.name: header.holding(self._values[header.secret]) if header.secret else header.value
             for header in headers
             if not _objection(header, self._secrets, url)
         }
+
+    def _refuse_secret_in(self, url: httpx.URL) -> None:
+        """A server may echo a secret into the address that it redirects to."""
+        target = url.raw_path.decode()
+        if self.mask(target) != target:
+            for name, value in self._values.items():
+                if Mask([value])(target) != target and (objection := self._secrets[name].objection_to(url)):
+                    raise Refused(objection)
 
 
 def _objection(header: Header, secrets: dict[str, Secret], url: httpx.URL) -> str:

@@ -77,3 +77,12 @@ def test_nobody_reads_a_secret_back_or_sends_it_somewhere_new(api, admin, owner,
     assert KEY not in signed_in(admin).get("/secrets/erp").text
     refused = signed_in(admin).post("/secrets/-/new", {"name": "b", "value": KEY, "hosts": "*.example"})
     assert (refused.status_code, KEY in refused.text, "in full" in refused.text) == (422, False, True)
+
+
+def test_a_redirect_does_not_carry_a_secret_elsewhere_in_its_address(outside, secret, define, attempt, settings):
+    with OutsideServer() as other:
+        settings.ALLOWED_PRIVATE_HOSTS = [outside.host, other.host]
+        define(headers=BEARER)
+        outside.script(redirect(f"/again?token={KEY}"), redirect(f"{other.url}/next?token={KEY}"))
+        assert "may be sent only to" in attempt("erp")[1]
+        assert (len(outside.requests), other.requests) == (2, [])
