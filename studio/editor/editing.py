@@ -118,8 +118,8 @@ def forecast_panel(request: PageRequest, slug: str) -> HttpResponse:
     form = ContentForm(case, request.POST, checks=False)
     refused = _describe_tool(request) if "_describe" in request.POST else None
     found = forecast(case.org, form.value, case)
-    context = {"case": case, "refused": refused, "forecast": found}
-    context |= {"agents": [(agent, _bars(agent)) for agent in found.agents]}
+    agents = [(agent, _bars(agent)) for agent in found.agents]
+    context = {"case": case, "refused": refused, "forecast": found, "agents": agents}
     drawing = {"outline": outline(form.value, form.open)} if "steps" in form.value else {}
     return render(request, "editor/forecast.html", context | drawing)
 
