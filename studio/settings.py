@@ -1,6 +1,7 @@
 import os
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -11,6 +12,14 @@ from studio.data_folder import stored_key
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
+
+
+def number(variable: str, kind: type[float], default: float | None) -> Any:
+    try:
+        return kind(text) if (text := os.environ.get(variable, "").strip()) else default
+    except ValueError:
+        raise SystemExit(f"{variable} must be a {'whole ' * (kind is int)}number, not “{text}”.") from None
+
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -44,7 +53,7 @@ SECURE_HSTS_SECONDS = 365 * 24 * 3600 if BEHIND_TLS else 0
 # HSTS for subdomains, and preloading, bind hosts other than this one: they are for the domain's owner to choose.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 TRUSTED_PROXY = env.str("STUDIO_TRUSTED_PROXY", "")
-TRUSTED_PROXY_COUNT = env.int("STUDIO_TRUSTED_PROXY_COUNT", 1)
+TRUSTED_PROXY_COUNT = number("STUDIO_TRUSTED_PROXY_COUNT", int, 1)
 METRICS_TOKEN = os.environ.get("STUDIO_METRICS_TOKEN", "")
 
 EMAIL_CONFIGURED = bool(env.str("STUDIO_EMAIL_URL", ""))
@@ -52,18 +61,18 @@ vars().update(env.email_url_config(env.str("STUDIO_EMAIL_URL", "") or "dummymail
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = env.str("STUDIO_EMAIL_FROM", "Process Studio <studio@localhost>")
 
-LEASE_SECONDS = env.float("STUDIO_LEASE_SECONDS", 30)
-WORKER_THREADS = env.int("STUDIO_WORKER_THREADS", 128)
-DRAIN_SECONDS = env.float("STUDIO_DRAIN_SECONDS", 120)
-WEB_THREADS = env.int("STUDIO_WEB_THREADS", 12)
-HEAVY_PROCESSES = env.int("STUDIO_HEAVY_PROCESSES", 2)
-HEAVY_MEMORY_MB = env.int("STUDIO_HEAVY_MEMORY_MB", 6144)
+LEASE_SECONDS = number("STUDIO_LEASE_SECONDS", float, 30)
+WORKER_THREADS = number("STUDIO_WORKER_THREADS", int, 128)
+DRAIN_SECONDS = number("STUDIO_DRAIN_SECONDS", float, 120)
+WEB_THREADS = number("STUDIO_WEB_THREADS", int, 12)
+HEAVY_PROCESSES = number("STUDIO_HEAVY_PROCESSES", int, 2)
+HEAVY_MEMORY_MB = number("STUDIO_HEAVY_MEMORY_MB", int, 6144)
 HEAVY_FIRST_IMPORT = "documents.readers.files"
-HEAVY_SECONDS = env.int("STUDIO_HEAVY_SECONDS", 600)
+HEAVY_SECONDS = number("STUDIO_HEAVY_SECONDS", int, 600)
 ALLOWED_PRIVATE_HOSTS = env.list("STUDIO_ALLOWED_PRIVATE_HOSTS", str.strip, default=[])
 AMBIENT_CREDENTIALS = env.bool("STUDIO_AMBIENT_CREDENTIALS", False)
-CONTEXT_OUTPUT_RESERVE = env.int("STUDIO_CONTEXT_OUTPUT_RESERVE", None)
-CONTEXT_THRESHOLD = env.float("STUDIO_CONTEXT_THRESHOLD", None)
+CONTEXT_OUTPUT_RESERVE = number("STUDIO_CONTEXT_OUTPUT_RESERVE", int, None)
+CONTEXT_THRESHOLD = number("STUDIO_CONTEXT_THRESHOLD", float, None)
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -144,7 +153,7 @@ else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
     DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
         "min_size": 1,
-        "max_size": env.int("STUDIO_DATABASE_CONNECTIONS", 20),
+        "max_size": number("STUDIO_DATABASE_CONNECTIONS", int, 20),
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -162,7 +171,7 @@ if S3_BUCKET:
         "location": env.str("STUDIO_S3_PREFIX", "").strip("/"),
     }
     STORAGES["default"] = {"BACKEND": "studio.ops.s3.Bucket", "OPTIONS": bucket}
-CACHE_MB = env.int("STUDIO_CACHE_MB", 10_240)
+CACHE_MB = number("STUDIO_CACHE_MB", int, 10_240)
 DATA_UPLOAD_MAX_MEMORY_SIZE = 20 * 2**20
 # The form that defines a table has ten fields for each column.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 6000
@@ -212,7 +221,7 @@ if issuer := env.str("STUDIO_OIDC_ISSUER", ""):
         },
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [provider]}}
-API_REQUESTS_PER_MINUTE = env.int("STUDIO_API_REQUESTS_PER_MINUTE", 60_000)
+API_REQUESTS_PER_MINUTE = number("STUDIO_API_REQUESTS_PER_MINUTE", int, 60_000)
 # Sign-in attempts and used one-time codes are counted here, so every process must see the same cache.
 CACHES = {
     "default": {

@@ -1,4 +1,5 @@
 import errno
+import os
 import socket
 from pathlib import Path
 
@@ -95,3 +96,13 @@ def test_a_full_database_refuses_a_write_whole(lab):
             cursor.execute("PRAGMA max_page_count = 1000000000")
     assert lab.rows() == []
     assert lab.owner.post("/tables/findings/rows", body)["inserted"] == 1500
+
+
+def test_a_stored_file_and_its_folders_are_flushed(lab, settings, monkeypatch):
+    flushed = set()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
+    before = stored_files(settings)
+    lab.upload("ref\nA\n")
+    added = stored_files(settings) - before
+    assert len(added) == 3
+    assert {path.stat().st_ino for file in added for path in (file, *file.parents[:2])} <= flushed

@@ -68,6 +68,11 @@ def test_processes_that_start_together_migrate_once(tmp_path):
         assert [process.wait() for process in started] == [0, 0]
 
 
+def test_a_setting_that_is_not_a_number_is_named(tmp_path):
+    refused = Served(tmp_path, STUDIO_CONTEXT_THRESHOLD="80%").manage("check", check=False)
+    assert refused.stderr == "STUDIO_CONTEXT_THRESHOLD must be a number, not “80%”.\n"
+
+
 def test_the_bucket_overwrites_nothing_and_makes_nothing_public():
     bucket = Bucket(bucket_name="studio", access_key="key", secret_key="secret", endpoint_url="http://127.0.0.1:1")
     with Stubber(bucket.connection.meta.client) as store:
