@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from runs.engine.account import account_of
-from runs.engine.plan import PLAIN, TrialMode
+from runs.engine.plan import PLAIN, Plan, TrialMode
 from runs.engine.planning import check_caps, plan_run
 from runs.engine.tree import new_run
 from runs.listing import given_texts, make_findable
@@ -54,6 +54,7 @@ def launch(
     given = given_texts(org, plan.values["input"])
     try:
         with transaction.atomic():
+            _hold(org, plan, previous)
             run = new_run(
                 plan,
                 org_id=org.pk,
@@ -73,6 +74,17 @@ def launch(
         if earlier := _launched_before(org, idempotency_key, digest):
             return earlier
         raise
+
+
+def _hold(org: Org, plan: Plan, previous: Run | None) -> None:
+    """Retention takes the same locks, so either it sees the new run, or the launch sees what it removed."""
+    if previous:
+        Run.lock(previous.root_id)
+        if not previous.row().exists():
+            raise ValidationError({"previous_run_id": "That run has just been removed."})
+    documents = org.documents.filter(pk__in=plan.documents).order_by("pk").select_for_update(no_key=True)
+    if gone := plan.documents.keys() - set(documents.values_list("pk", flat=True)):
+        raise ValidationError({"inputs": f"The document {min(gone)} has just been removed. Upload it again."})
 
 
 def _launched_before(org: Org, key: str, digest: str) -> Run | None:

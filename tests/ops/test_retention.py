@@ -5,6 +5,7 @@ from django.db import connection, models
 from django.utils import timezone
 
 from documents.models import Document
+from runs.engine import launch
 from runs.models import Delivery, DeliveryState, Firing, FiringOutcome, Run, Step, Trigger
 from studio.ops import locks
 from studio.ops.files import stored_under
@@ -105,6 +106,36 @@ def test_a_launch_during_the_search_keeps_its_document(lab, keep_for, monkeypatc
     monkeypatch.setattr(removing, "named_documents", lambda org: {lab.launch(objective=f"Read {document}.")})
     keep_for(document_days=30)
     assert ids(Document) == {document}
+
+
+def test_a_row_or_a_trigger_made_during_the_search_keeps_its_document(lab, keep_for, monkeypatch):
+    in_row, in_trigger, _unused = (lab.upload("a\n1") for _ in range(3))
+    lab.findings()
+    lab.publish("reader", {"objective": "Read @input.file.", "inputs": [{"name": "file", "type": "document"}]})
+
+    def search(org):
+        lab.owner.post("/tables/findings/rows", {"rows": [{"ref": in_row}]})
+        lab.owner.post("/triggers", {"case": "reader", "kind": "webhook", "inputs": {"file": f"doc:{in_trigger}"}})
+        return set()
+
+    monkeypatch.setattr(removing, "named_documents", search)
+    keep_for(document_days=30)
+    assert ids(Document) == {in_row, in_trigger}
+
+
+@pytest.mark.parametrize("removed", ["document_days", "run_days"])
+def test_a_launch_is_refused_if_what_it_needs_goes_while_it_is_planned(lab, keep_for, monkeypatch, removed):
+    earlier, document, plan_run = lab.run(complete("Done.")), lab.upload("a\n1"), launch.plan_run
+
+    def overtaken(*args, **options):
+        plan = plan_run(*args, **options)
+        keep_for(**{removed: 30})
+        return plan
+
+    monkeypatch.setattr(launch, "plan_run", overtaken)
+    refusal = lab.owner.post("/runs", {"objective": f"Read {document}.", "previous_run_id": earlier["id"]}, 422)
+    assert "has just been removed" in refusal["detail"][0]["msg"]
+    assert ids(Run) <= {earlier["id"]}
 
 
 def test_a_protected_run_stays_and_the_rest_go(lab, keep_for, monkeypatch):

@@ -13,12 +13,12 @@ from django.utils import timezone
 
 from documents.models import Document
 from documents.references import ID
-from runs.models import Call, Delivery, DeliveryState, Firing, FiringOutcome, Match, Run
+from runs.models import Call, Delivery, DeliveryState, Firing, FiringOutcome, Match, Run, Trigger
 from runs.models.runs import LIVE
 from studio.core.cases.models import Case
 from studio.core.orgs.models import AuditEntry
 from studio.ops.models import Leftover, Retention
-from tables.models import Import
+from tables.models import Change, Import, Row
 
 OWNERS = ("org", "run", "table", "case")
 
@@ -71,15 +71,26 @@ def named_documents(org_id: int) -> set[str]:
         for model in apps.get_models()
         if model not in (AuditEntry, Delivery, Firing, Leftover) and model._meta.app_label != Document._meta.app_label
     ]
-    about_to_launch = Firing.objects.filter(trigger__org=org_id, outcome=FiringOutcome.PENDING)
-    places = [about_to_launch, *(_rows_of(model, org_id) for model in models_that_use)]
+    places = [_about_to_launch(org_id), *(_rows_of(model, org_id) for model in models_that_use)]
     return {found for rows in places for found in _ids_in(rows)}
 
 
 def named_since(org_id: int, moment: datetime) -> set[str]:
     """The ids that launches and edits have taken up while the slower search went on."""
-    runs = Run.objects.filter(org=org_id, parent=None, created__gte=moment)
-    return {*_ids_in(runs), *_ids_in(Case.objects.filter(org=org_id, updated__gte=moment))}
+    places = [
+        Trigger.objects.filter(org=org_id),
+        # Before the runs, so that one which launches meanwhile is seen as one or the other.
+        _about_to_launch(org_id),
+        Run.objects.filter(org=org_id, parent=None, created__gte=moment),
+        Case.objects.filter(org=org_id, updated__gte=moment),
+        Row.objects.filter(change__in=Change.objects.filter(table__org=org_id, at__gte=moment)),
+    ]
+    return {found for rows in places for found in _ids_in(rows)}
+
+
+def _about_to_launch(org_id: int) -> QuerySet[Firing]:
+    firings: QuerySet[Firing] = Firing.objects.filter(trigger__org=org_id, outcome=FiringOutcome.PENDING)
+    return firings
 
 
 def _rows_of(model: type[models.Model], org_id: int) -> QuerySet[Any]:

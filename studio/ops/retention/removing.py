@@ -59,7 +59,9 @@ def _remove_runs(retention: Retention, ids: Sequence[str]) -> None:
 
 def _remove_documents(retention: Retention, began: datetime, ids: Sequence[str]) -> None:
     documents = old_documents(retention)
-    unused = set(documents.filter(pk__in=ids).values_list("pk", flat=True)) - named_since(retention.org_id, began)
+    # Locked before the last look: a launch that holds one of them has committed by then.
+    held = set(documents.filter(pk__in=ids).order_by("pk").select_for_update().values_list("pk", flat=True))
+    unused = held - named_since(retention.org_id, began)
     _remove(retention, "documents", {pk: documents.filter(pk=pk) for pk in sorted(unused)}, retention.document_days)
 
 
