@@ -61,9 +61,10 @@ class Expectations(Strict):
         run = seen.run
         if self.status and run.status != self.status:
             ended, wanted = (Status(each).label.lower() for each in (run.status, self.status))
-            yield f"It ended as {ended}, not {wanted}. {run.stop_reason[:300]}"
-        if self.max_cost_usd is not None and (cost := to_dollars(run.charged_nano)) > self.max_cost_usd:
-            yield f"It cost ${cost:f}, which is more than ${self.max_cost_usd:f}."
+            yield f"It ended “{ended}”, not “{wanted}”. {run.stop_reason[:300]}"
+        if self.max_cost_usd is not None and to_dollars(run.charged_nano) > self.max_cost_usd:
+            # Without the figure, which differs on every run and would make an old failure look new.
+            yield f"It cost more than ${self.max_cost_usd:f}."
         if self.exception_count not in (None, seen.exception_count):
             yield f"The rules left {count_of(seen.exception_count or 0, 'exception')}, not {self.exception_count:,}."
         if self.max_corrections is not None and len(seen.corrected) > self.max_corrections:

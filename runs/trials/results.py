@@ -67,12 +67,13 @@ def result_of(take: Take) -> TakeResult:
     labels = {id: each["label"] for id, each in known.items()}
     decided = [id for id, each in known.items() if each["verdict"] and (each["opinion"] or id in verdicts)]
     gaps = list(run.marks.exclude(gap="").values_list("key", "gap"))
-    failures = list(expected.failures(seen, verdicts, labels))
-    over_budget = run.subtree().filter(status=Status.BUDGET_EXCEEDED, stop_reason__contains=REHEARSAL_BUDGET).exists()
+    cut_short = run.subtree().filter(status=Status.BUDGET_EXCEEDED, stop_reason__contains=REHEARSAL_BUDGET).first()
+    # A run that the rehearsal's budget cut short says nothing about the draft.
+    failures = [cut_short.stop_reason] if cut_short else list(expected.failures(seen, verdicts, labels))
     is_incomplete = any(key == UNDECIDED or not expected.allow_unrecorded_calls for key, _ in gaps)
     return TakeResult(
-        passed=not (failures or is_incomplete or over_budget),
-        over_budget=over_budget,
+        passed=not (failures or is_incomplete),
+        over_budget=bool(cut_short),
         failures=_listed(failures),
         unrecorded=_listed([gap for _, gap in gaps]),
         facts=dict(_facts(seen)) | {f"Verdict on {labels[id]}": verdict for id, verdict in verdicts.items()},

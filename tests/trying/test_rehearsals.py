@@ -154,6 +154,16 @@ def test_one_budget_covers_every_run_and_is_never_crossed(lab, plain):
     assert [each["outcome"] for each in report["examples"]] == ["passed", "passed", "not_run"]
     assert (report["status"], len(lab.model.bills) - before) == ("budget_exceeded", 2)
     assert Decimal("0.60") < Decimal(report["spent_usd"]) <= Decimal("1.20")
+    [why] = report["examples"][2]["draft"]["failures"]
+    assert "rehearsal's budget" in why
+
+
+def test_a_cost_limit_that_both_sides_cross_is_no_regression(lab, plain):
+    lab.owner.patch(f"/cases/pay/examples/{plain['id']}", {"expected": {"max_cost_usd": "0.000001"}})
+    edit(lab, objective="Add up every one of the amounts.")
+    [example] = rehearse(lab, *[complete({"total": "12.50"})] * 2)["examples"]
+    assert example["draft"]["cost_usd"] != example["published"]["cost_usd"]
+    assert example["outcome"] == "still_failing"
 
 
 def test_publishing_needs_a_pass_by_exactly_this_draft(lab, plain, signed_in, owner):
