@@ -131,14 +131,14 @@ def cancel_run(request: ApiRequest, run_id: str) -> dict[str, Any]:
 
 
 @router.post("/runs/{run_id}/resume", response=RunOut, auth=needs("cancel"))
-def resume_run(request: ApiRequest, run_id: str, body: Instructions) -> dict[str, Any]:
+def resume_run(request: ApiRequest, run_id: str, body: Instructions = Instructions()) -> dict[str, Any]:  # noqa: B008
     """For reviewers and admins. An action that waits for approval is not run."""
     resume(request.auth, get_object_or_404(runs_of(request), pk=run_id), body.instructions or "")
     return get_run(request, run_id)
 
 
 @router.post("/runs/{run_id}/continue", response={201: RunOut}, auth=needs("edit"))
-def continue_run(request: ApiRequest, run_id: str, body: Continuation) -> Status[dict[str, Any]]:
+def continue_run(request: ApiRequest, run_id: str, body: Continuation = Continuation()) -> Status[dict[str, Any]]:  # noqa: B008
     """Launches a stopped run's content and inputs again, with an account of what that run did."""
     stopped = get_object_or_404(request.auth.org.runs, pk=run_id)
     return Status(201, run_detail(continue_from(request.auth, stopped, repeat_writes=body.repeat_writes)))

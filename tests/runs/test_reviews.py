@@ -48,6 +48,12 @@ def test_an_approval_covers_the_edited_arguments_only(lab, guarded):
     assert "Too much." in lab.sent()
 
 
+def test_resuming_needs_no_body(lab):
+    run = lab.run(ASK, complete())
+    lab.reviewer.client.generic("POST", f"/api/v1/runs/{run['id']}/resume")
+    assert lab.settle(run["id"])["status"] == "completed"
+
+
 def test_new_instructions_do_not_approve(lab, guarded):
     run = lab.run(WRITE, complete(), **guarded)
     lab.reviewer.post(f"/runs/{run['id']}/resume", {"instructions": "Just report it."})
