@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,8 @@ from django.conf import global_settings
 
 from studio.data_folder import stored_key
 
+# Imports make many lasting objects, and looking among them for garbage takes a tenth of start-up.
+gc.set_threshold(50_000)
 django_stubs_ext.monkeypatch()
 env = environ.Env()
 
@@ -151,10 +154,11 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     }
 else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = {
-        "min_size": 1,
-        "max_size": number("STUDIO_DATABASE_CONNECTIONS", int, 20),
-    }
+    DATABASES["default"].setdefault("OPTIONS", {}).update(
+        pool={"min_size": 1, "max_size": number("STUDIO_DATABASE_CONNECTIONS", int, 20)},
+        # For studio.core.statements. The ORM binds on the client, so its queries are never prepared.
+        prepare_threshold=2,
+    )
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"

@@ -23,8 +23,8 @@ def render(result: Any) -> str:
 
 
 def plain(value: Any) -> str:
-    if isinstance(value, str):
-        return value
+    if isinstance(value, str) or type(value) is int:
+        return str(value)
     text = json_text(value)
     return text if isinstance(value, dict | list) else text.strip('"')
 
@@ -94,5 +94,7 @@ def _table(rows: list[dict[str, Any]]) -> str:
 
 
 def csv_line(cells: Iterable[Any]) -> str:
-    texts = ("" if cell is None else plain(cell) for cell in cells)
-    return ",".join('"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text for text in texts)
+    texts = ["" if cell is None else plain(cell) for cell in cells]
+    if NEEDS_QUOTES.search("".join(texts)):
+        texts = ['"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text for text in texts]
+    return ",".join(texts)

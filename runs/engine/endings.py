@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from runs.engine.seats import leave_seats
@@ -14,7 +14,7 @@ from runs.notifications.events import run_ended
 from runs.spend.settle import charge_reserved, open_calls, wake_oldest_waiter
 from studio.core.errors import Conflict
 from studio.core.orgs.models import Member, audit
-from studio.core.statements import select
+from studio.core.statements import fetch, select, update
 
 logger = logging.getLogger(__name__)
 
@@ -27,13 +27,15 @@ def end(run: Run, status: Status, reason: str, **fields: Any) -> None:
         live = list(run.subtree().filter(status__in=LIVE).values_list("pk", flat=True))
     for call in open_calls(live, run.org_id):
         charge_reserved(call)
-    Review.objects.filter(run__in=live, status=Review.Status.OPEN).update(status=Review.Status.WITHDRAWN)
-    _close_steps(Step.objects.filter(run__in=live).exclude(phase=Phase.DONE))
+    # Only an unfinished step can have an open review.
+    if unfinished := fetch(Step, "run_id IN ({}) AND phase <> 'done'", [live]):
+        Review.objects.filter(run__in=live, status=Review.Status.OPEN).update(status=Review.Status.WITHDRAWN)
+        _close_steps(unfinished)
     over = {"ended": timezone.now(), "waits_for_budget": False}
     if len(live) > 1:
         below = Run.objects.filter(pk__in=live).exclude(pk=run.pk)
         below.update(status=Status.CANCELLED, stop_reason=f"Its parent run ended. {reason}", **over, **_evicted())
-    run.row().update(status=status, stop_reason=reason, **over, **fields)
+    update(Run, {"pk": run.pk}, {"status": status, "stop_reason": reason, **over, **fields})
     run_ended(run, status, reason)
     leave_seats(live)
     logged = {"run_id": run.pk, "root_id": run.root_id, "status": str(status)}
@@ -56,7 +58,8 @@ def cancel(member: Member, run: Run) -> None:
 
 
 def end_cancelled(run: Run, reason: str) -> None:
-    end(run, Status.CANCELLED, reason, **_evicted())
+    run.row().update(**_evicted())
+    end(run, Status.CANCELLED, reason)
 
 
 def _evicted() -> dict[str, Any]:
@@ -64,8 +67,8 @@ def _evicted() -> dict[str, Any]:
     return {"epoch": F("epoch") + 1, "lease_until": None, "due_at": None}
 
 
-def _close_steps(unfinished: QuerySet[Step]) -> None:
-    for step in unfinished.only("phase", "action"):
+def _close_steps(unfinished: list[Step]) -> None:
+    for step in unfinished:
         sent = step.phase == Phase.STARTED
         step.change(
             phase=Phase.DONE,

@@ -185,7 +185,7 @@ def _connections(org: Org, content: Content, mode: TrialMode) -> dict[str, Conne
 
 def _skills(org: Org, content: Content) -> dict[str, str]:
     named = {name: f"{prefix}skills" for prefix, agent in agents_of(content) for name in agent.skills}
-    skills = dict(org.skills.filter(name__in=named).values_list("name", "instructions"))
+    skills = dict(org.skills.filter(name__in=named).values_list("name", "instructions")) if named else {}
     for name, field in named.items():
         if name not in skills:
             raise ValidationError({field: f"There is no skill named “{name}”."})

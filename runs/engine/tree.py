@@ -11,12 +11,13 @@ from runs.spend.caps import Caps
 from studio.core.ids import new_id
 from studio.core.jobs.dispatch import wake
 from studio.core.jobs.nudges import nudge
+from studio.core.statements import insert, select, update
 
 
 def new_run(plan: Plan, parent: Run | None = None, **fields: Any) -> Run:
     run_id = new_id("run")
     asked = (plan.workflow if plan.kind == "workflow" else plan.agent).llm_budget
-    run = Run.objects.create(
+    run = Run(
         id=run_id,
         parent=parent,
         root_id=parent.root_id if parent else run_id,
@@ -27,7 +28,7 @@ def new_run(plan: Plan, parent: Run | None = None, **fields: Any) -> Run:
         **fields,
     )
     transaction.on_commit(nudge)
-    return run
+    return insert(run)
 
 
 def new_child(parent: Run, step: Step, plan: Plan, title: str, position: int = 0, **fields: Any) -> Run:
@@ -37,22 +38,26 @@ def new_child(parent: Run, step: Step, plan: Plan, title: str, position: int = 0
 
 def stir(run: Run) -> None:
     """The run has moved on, so none above it is paused on it. Each then looks again at what it waits for."""
-    above = run.lineage[:-1]
-    if above:
-        Run.objects.filter(pk__in=above, status=Status.PAUSED).update(status=Status.RUNNING)
+    if above := run.lineage[:-1]:
+        for run_id in above:
+            _unpause(run_id)
         wake(Run, above[-1])
 
 
 def mirror_children(run: Run) -> None:
     """A run that waits for others is paused once all of them are."""
-    waiting = set(run.children.filter(status__in=LIVE).values_list("status", flat=True).distinct())
-    if waiting == {Status.PAUSED}:
+    live = "SELECT DISTINCT status FROM runs_run WHERE parent_id = %s AND status IN ({})"
+    if select(live, [run.pk, list(LIVE)]) == [(Status.PAUSED,)]:
         mark_paused(run)
     else:
-        run.row().filter(status=Status.PAUSED).update(status=Status.RUNNING)
+        _unpause(run.pk)
 
 
 def mark_paused(run: Run) -> None:
     Rehearsal.nudge(run)
     if run.row().exclude(status=Status.PAUSED).update(status=Status.PAUSED) and run.parent_id:
         wake(Run, run.parent_id)
+
+
+def _unpause(run_id: str) -> None:
+    update(Run, {"pk": run_id, "status": Status.PAUSED}, {"status": Status.RUNNING})

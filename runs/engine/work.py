@@ -14,7 +14,7 @@ from runs.models.reviews import ReviewKind
 from runs.notifications.events import review_waiting
 from studio.core.ids import new_id
 from studio.core.jobs.lease import Lease, draining
-from studio.core.statements import insert
+from studio.core.statements import fetch, insert
 
 Result = TypeVar("Result")
 # After this long a run goes to the back of the queue, so that long runs do not keep others from a thread.
@@ -40,7 +40,7 @@ class Work:
         self.run, self.lease = run, lease
         self.plan = Plan.model_validate(run.plan)
         self.state: dict[str, Any] = run.state
-        self.newest = run.steps.last()
+        self.newest = next(iter(fetch(Step, "run_id = %s ORDER BY number DESC LIMIT 1", [run.pk])), None)
         self._since = time.monotonic()
         self._carried: list[Callable[[], object]] = []
 
@@ -81,8 +81,10 @@ class Work:
 
     def add_step(self, also: Callable[[], object] = object, *, progress: bool = True, **fields: Any) -> Step:
         def write() -> Step:
+            step = insert(Step(run=self.run, number=self.next_number, **fields))
+            # Last, because it may lock the month, which all of the organization's runs need.
             also()
-            return insert(Step(run=self.run, number=self.next_number, **fields))
+            return step
 
         counts = fields["kind"] in (Step.Kind.TURN, Step.Kind.WORKFLOW)
         self.newest = self.commit(write, progress=progress, **({"iterations": fields["iteration"]} if counts else {}))

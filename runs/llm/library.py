@@ -35,6 +35,7 @@ def completion(arguments: dict[str, Any]) -> Any:
 def _configured() -> Any:
     os.environ.update(ENVIRONMENT)
     import litellm
+    from litellm._service_logger import ServiceLogging
     from litellm.llms.custom_httpx.http_handler import HTTPHandler
 
     litellm.disable_hf_tokenizer_download = True
@@ -42,6 +43,8 @@ def _configured() -> Any:
     litellm.telemetry = False
     # Its log lines quote prompts and providers' answers, which may echo a key.
     logging.getLogger("LiteLLM").disabled = True
+    # It would price each reply again, and start an event loop to report the call to nobody: a fifth of what is left.
+    litellm.utils.update_response_metadata = ServiceLogging.service_success_hook = lambda *_, **__: None
     # Providers behind OpenAI's SDK take the first; there is no setting for the client that all the others make.
     litellm.client_session = client = http_client()
     HTTPHandler.create_client = lambda handler: client

@@ -40,9 +40,10 @@ def _about_review(review: Review, topic: Topic, heading: str, people: Q) -> None
 def run_ended(run: Run, status: Status, reason: str) -> None:
     if run.parent_id or run.trial:
         return
-    # A firing's id is its run's idempotency key, and is there before the firing has recorded the run.
-    owner = Firing.objects.filter(pk=run.idempotency_key).values("trigger__owner")
-    people = Q(user=run.launched_by_id) if run.launched_by_id else Q(user__in=owner)
+    people = Q(user=run.launched_by_id)
+    if run.idempotency_key and not run.launched_by_id:
+        # A firing's id is its run's idempotency key, and is there before the firing has recorded the run.
+        people = Q(user__in=Firing.objects.filter(pk=run.idempotency_key).values("trigger__owner"))
     title, path = f"{Status(status).label}: {run.title}", reverse("run", args=[run.pk])
     data = {"run_id": run.pk, "status": status}
     _announce(run.org_id, Topic.RUN_ENDED, people, title=title, text=reason, path=path, data=data)

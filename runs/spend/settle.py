@@ -21,21 +21,21 @@ def settle(reservation: Reservation, usage: Usage | None, duration_ms: int) -> N
         return charge_reserved(call, duration_ms=duration_ms)
     costs = {run_id: prices.cost(usage) for run_id, prices in reservation.run_prices.items()}
     charged = reservation.prices.cost(usage)
-    _book(call, 1, usage.input_tokens, usage.output_tokens, charged, costs, released=call.charged_nano)
-    return _close(call, Call.State.SETTLED, duration_ms=duration_ms, **_reported(usage, charged))
+    _close(call, Call.State.SETTLED, duration_ms=duration_ms, **_reported(usage, charged))
+    return _book(call, 1, usage.input_tokens, usage.output_tokens, charged, costs, released=call.charged_nano)
 
 
 def settle_refused(call: Call, duration_ms: int) -> None:
     """It costs nothing, but still counts as a call."""
-    _book(call, 1, 0, 0, 0, dict.fromkeys(call.hold["runs"], 0), released=call.charged_nano)
     _close(call, Call.State.REFUSED, duration_ms=duration_ms, **_reported(Usage(0, 0), 0))
+    _book(call, 1, 0, 0, 0, dict.fromkeys(call.hold["runs"], 0), released=call.charged_nano)
 
 
 def charge_reserved(call: Call, **fields: Any) -> None:
     """For a call that may have been billed, by an amount that nobody told us."""
     figures = call.input_tokens, call.output_tokens, call.charged_nano
-    _book(call, 1, *figures, call.hold["runs"], released=call.charged_nano)
     _close(call, Call.State.ESTIMATED, **fields)
+    _book(call, 1, *figures, call.hold["runs"], released=call.charged_nano)
 
 
 def correct_estimate(reservation: Reservation, usage: Usage) -> None:

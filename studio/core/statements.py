@@ -3,8 +3,10 @@
 Building a queryset costs several times as much as running one of these. Values are plain, never expressions.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections, models
@@ -14,13 +16,29 @@ Row = TypeVar("Row", bound=models.Model)
 NOT_NULL = object()
 
 
+@dataclass(frozen=True)
+class NoLaterThan:
+    """Sets a time, unless the row has an earlier one."""
+
+    time: datetime
+
+
 def select(sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
     """A list among the values fills the next `{}`, as in `id IN ({})`."""
     lists = [value for value in values if isinstance(value, list)]
     flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-        cursor.execute(sql.format(*(_places(each) or "NULL" for each in lists)), flat)
-        return list(cursor.fetchall())
+    return list(_run(sql.format(*(_places(each) or "NULL" for each in lists)), flat).fetchall())
+
+
+def fetch(model: type[Row], where: str, values: Sequence[Any]) -> list[Row]:
+    """Whole objects. `where` may go on to an order and a limit."""
+    database, (columns, converters) = connections[DEFAULT_DB_ALIAS], _readers(model)
+    found = []
+    for row in map(list, select(f"SELECT {columns} FROM {model._meta.db_table} WHERE {where}", values)):
+        for place, convert, column in converters:
+            row[place] = convert(row[place], column, database)
+        found.append(model.from_db(DEFAULT_DB_ALIAS, (), row))
+    return found
 
 
 def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str, Any] = {}, **add: int) -> int:
@@ -30,39 +48,80 @@ def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str,
     """
     database, changes, tests = connections[DEFAULT_DB_ALIAS], [], []
     values: list[Any] = []
-    for name, value in {**to, **add}.items():
-        field = _field(model, name)
-        if isinstance(value, timedelta) and database.vendor == "postgresql":
-            changes.append(f'"{field.column}" = STATEMENT_TIMESTAMP() + %s')
+    for name, value in to.items():
+        column, field = _field(model, name)
+        if isinstance(value, NoLaterThan):
+            changes.append(f"{column} = CASE WHEN {column} < %s THEN {column} ELSE %s END")
+            values += [_stored(field, value.time, database)] * 2
+        elif isinstance(value, timedelta) and database.vendor == "postgresql":
+            changes.append(f"{column} = STATEMENT_TIMESTAMP() + %s")
             values.append(value)
-            continue
-        value = timezone.now() + value if isinstance(value, timedelta) else value
-        changes.append(f'"{field.column}" = "{field.column}" + %s' if name in add else f'"{field.column}" = %s')
-        values.append(field.get_db_prep_save(value, database))
+        else:
+            changes.append(f"{column} = %s")
+            values.append(_stored(field, timezone.now() + value if isinstance(value, timedelta) else value, database))
+    changes += ["{0} = {0} + %s".format(_field(model, name)[0]) for name in add]
+    values += add.values()
     for name, value in where.items():
-        field = _field(model, name)
-        tests.append(f'"{field.column}" IS NOT NULL' if value is NOT_NULL else f'"{field.column}" = %s')
-        values += [] if value is NOT_NULL else [field.get_db_prep_value(value, database)]
-    with database.cursor() as cursor:
-        cursor.execute(f"UPDATE {model._meta.db_table} SET {', '.join(changes)} WHERE {' AND '.join(tests)}", values)
-        return int(cursor.rowcount)
+        column, field = _field(model, name)
+        tests.append(f"{column} IS NOT NULL" if value is NOT_NULL else f"{column} = %s")
+        values += [] if value is NOT_NULL else [_stored(field, value, database)]
+    sql = f"UPDATE {model._meta.db_table} SET {', '.join(changes)} WHERE {' AND '.join(tests)}"
+    return int(_run(sql, values).rowcount)
 
 
 def insert(row: Row) -> Row:
-    """For a model whose id the database assigns."""
-    database, meta = connections[DEFAULT_DB_ALIAS], row._meta
-    fields = [field for field in meta.concrete_fields if not field.primary_key]
-    columns = ", ".join(f'"{field.column}"' for field in fields)
-    values = [field.get_db_prep_save(field.pre_save(row, add=True), database) for field in fields]
-    with database.cursor() as cursor:
-        cursor.execute(f"INSERT INTO {meta.db_table} ({columns}) VALUES ({_places(values)}) RETURNING id", values)
-        (row.pk,) = cursor.fetchone()
+    database, (fields, sql) = connections[DEFAULT_DB_ALIAS], _insertion(type(row))
+    [(row.pk,)] = _run(sql, [_stored(field, field.pre_save(row, True), database) for field in fields]).fetchall()
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
-def _field(model: type[models.Model], name: str) -> Any:
-    return model._meta.pk if name == "pk" else model._meta.get_field(name)
+def _run(sql: str, values: Sequence[Any]) -> Any:
+    """On PostgreSQL each connection keeps one cursor for these, which binds on the server and so prepares them."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.vendor == "postgresql":
+        database.ensure_connection()
+        if not (kept := getattr(database.connection, "preparing_cursor", None)):
+            kept = database.connection.preparing_cursor = database.Database.Cursor(database.connection)
+        cursor = database._prepare_cursor(kept)
+    else:
+        cursor = database.cursor()
+    cursor.execute(sql, values)
+    return cursor
+
+
+def _stored(field: Any, value: Any, database: Any) -> Any:
+    if type(value) in (int, str, bool, type(None)) and not isinstance(field, models.JSONField):
+        return value
+    return field.get_db_prep_save(value, database)
+
+
+@functools.cache
+def _field(model: type[models.Model], name: str) -> tuple[str, Any]:
+    field: Any = model._meta.pk if name == "pk" else model._meta.get_field(name)
+    return f'"{field.column}"', field
+
+
+@functools.cache
+def _insertion(model: type[models.Model]) -> tuple[list[Any], str]:
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    sql = f"INSERT INTO {model._meta.db_table} ({_columns(fields)}) VALUES ({_places(fields)})"
+    return fields, f"{sql} RETURNING {model._meta.pk.column}"
+
+
+@functools.cache
+def _readers(model: type[models.Model]) -> tuple[str, list[tuple[int, Any, Any]]]:
+    database, fields = connections[DEFAULT_DB_ALIAS], model._meta.concrete_fields
+    converters = [
+        (place, convert, column)
+        for place, column in enumerate(field.cached_col for field in fields)
+        for convert in (*database.ops.get_db_converters(column), *column.get_db_converters(database))
+    ]
+    return _columns(fields), converters
+
+
+def _columns(fields: Sequence[Any]) -> str:
+    return ", ".join(f'"{field.column}"' for field in fields)
 
 
 def _places(values: Sequence[Any]) -> str:

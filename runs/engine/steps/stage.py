@@ -12,9 +12,10 @@ from runs.engine.work import Work
 from runs.evidence.matches import result_of
 from runs.exceptions.items import decision_items, open_items
 from runs.exceptions.standing import Standing
-from runs.models import Match, Opinion, Review, Step
+from runs.models import Match, Opinion, Review, Run, Step
 from studio.core.content.references import path_of, references_in
 from studio.core.content.steps import AnyStep
+from studio.core.statements import update
 from studio.core.text import storable
 
 
@@ -42,7 +43,7 @@ class Stage:
 
         def write() -> None:
             self.trace.change(**fields)
-            run.row().update(outputs=outputs)
+            update(Run, {"pk": run.pk}, {"outputs": outputs})
             run.outputs = outputs
 
         return write

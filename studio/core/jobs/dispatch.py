@@ -5,8 +5,6 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Value
-from django.db.models.functions import Coalesce, Least
 from django.utils import timezone
 
 from studio.core import logs
@@ -15,6 +13,7 @@ from studio.core.jobs.lease import Lease, LeaseLost, Postponed
 from studio.core.jobs.models import Job
 from studio.core.jobs.nudges import nudge
 from studio.core.outages import outage_behind
+from studio.core.statements import NoLaterThan, update
 
 logger = logging.getLogger(__name__)
 MOST_CRASHES = 5
@@ -26,8 +25,7 @@ CRASHED = f"The worker stopped {MOST_CRASHES} times in a row on this. The server
 
 def wake(model: type[Job], pk: Any) -> None:
     """Makes the job due. Call it in the transaction that gave it something to do."""
-    now = Value(timezone.now())
-    model.objects.filter(pk=pk).update(due_at=Least(Coalesce("due_at", now), now))
+    update(model, {"pk": pk}, {"due_at": NoLaterThan(timezone.now())})
     transaction.on_commit(nudge)
 
 
@@ -63,7 +61,7 @@ def _count_crash(lease: Lease, outage: str | None) -> None:
     if not connection.in_atomic_block:
         connection.close()
     # Read again, since what the crashed attempt left in memory may not be what was committed.
-    job = lease.commit(lease.held().get, progress=False)
+    job = lease.commit(lambda: lease.model.objects.get(pk=lease.pk), progress=False)
     if job.crashes + 1 >= MOST_CRASHES:
         return _give_up(job, lease, outage or CRASHED)
     pause = (FIRST_OUTAGE_PAUSE_SECONDS if outage else FIRST_PAUSE_SECONDS) * 2**job.crashes

@@ -11,12 +11,12 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import Case, F, Q, QuerySet, Value, When
-from django.db.models.functions import Coalesce, Least, Now
+from django.db.models import Case, F, Q, When
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from studio.core.jobs.models import Job
-from studio.core.statements import NOT_NULL, update
+from studio.core.statements import NOT_NULL, NoLaterThan, fetch, update
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -77,11 +77,12 @@ class Lease:
             )
             if not claimed:
                 return None
-            job = model.objects.get(pk=pk)
+            [job] = fetch(model, f"{model._meta.pk.column} = %s", [pk])
         return job, Lease(model, job.pk, job.epoch, job.outer_pk)
 
-    def held(self) -> QuerySet[Any]:
-        return self.model._default_manager.filter(pk=self.pk, epoch=self.epoch, lease_until__isnull=False)
+    def _update(self, **fields: Any) -> bool:
+        """False once the job is no longer this lease's."""
+        return bool(update(self.model, {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}, fields))
 
     def commit(self, write: Callable[[], Result], *, progress: bool = True, **fields: Any) -> Result:
         """Runs `write` in one transaction, holding the job's row and setting `fields` on it.
@@ -98,10 +99,7 @@ class Lease:
                 with one_writer(), transaction.atomic():
                     if self.outer_pk:
                         self.model.lock(self.outer_pk)
-                    mine = {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}
-                    if not update(
-                        self.model, mine, {"lease_until": timedelta(seconds=settings.LEASE_SECONDS), **fields}
-                    ):
+                    if not self._update(lease_until=timedelta(seconds=settings.LEASE_SECONDS), **fields):
                         raise LeaseLost
                     result = write()
                     written = True
@@ -116,7 +114,8 @@ class Lease:
                 attempt += 1
 
     def release(self, come_back: datetime | None, **fields: Any) -> None:
-        # A wake that arrived during the work set `due_at`, and must not be forgotten.
-        due_at = F("due_at") if come_back is None else Least(Coalesce("due_at", Value(come_back)), Value(come_back))
+        if come_back:
+            # A wake that arrived during the work set `due_at`, and must not be forgotten.
+            fields["due_at"] = NoLaterThan(come_back)
         with one_writer():
-            self.held().update(lease_until=None, due_at=due_at, **fields)
+            self._update(lease_until=None, **fields)

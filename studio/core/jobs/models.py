@@ -1,7 +1,9 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from django.db import models
+from django.db import connection, models
+
+from studio.core.statements import select
 
 if TYPE_CHECKING:
     from studio.core.jobs.lease import Lease
@@ -26,7 +28,9 @@ class Job(models.Model):
 
     @classmethod
     def lock(cls, pk: Any) -> None:
-        list(cls.objects.filter(pk=pk).select_for_update(no_key=True).values_list("pk"))
+        """Call it in a transaction. On SQLite that is the only writer already."""
+        if connection.vendor == "postgresql":
+            select(f"SELECT 1 FROM {cls._meta.db_table} WHERE {cls._meta.pk.column} = %s FOR NO KEY UPDATE", [pk])
 
     @property
     def outer_pk(self) -> Any:
