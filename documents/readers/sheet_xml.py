@@ -10,6 +10,8 @@ from functools import reduce
 
 from lxml import etree
 
+from documents.readers.zeros import Padded, format_width
+
 NOT_CALCULATED = "#NOT CALCULATED"
 _NO_RESULT = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _ADDRESS = rb'<c r="([A-Z]{1,3})(\d{1,7})"'
@@ -33,7 +35,7 @@ class SheetXml:
             styles = etree.XML(archive.read("xl/styles.xml"))
             codes = {each.get("numFmtId"): each.get("formatCode", "") for each in styles.findall("{*}numFmts/*")}
             formats = (codes.get(style.get("numFmtId"), "") for style in styles.findall("{*}cellXfs/*"))
-            self.widths = {style: len(code) for style, code in enumerate(formats) if re.fullmatch("0{2,30}", code)}
+            self.widths = {style: width for style, width in enumerate(map(format_width, formats)) if width}
 
     def uncalculated(self) -> Iterator[tuple[int, int]]:
         """Formulas that were saved without a result, as some programs do. The library takes them for empty cells."""
@@ -41,8 +43,7 @@ class SheetXml:
             if cell := _FORMULA.match(self.xml, self.xml.rfind(b"<c ", 0, end.start())):
                 yield _position(cell)
 
-    def padded(self) -> Iterator[tuple[int, int, int]]:
-        """Cells that are shown with leading zeros, each with its width."""
+    def padded(self) -> Iterator[Padded]:
         if self.widths:
             styles = "|".join(map(str, self.widths)).encode()
             for cell in re.finditer(_ADDRESS + rb'[^>]* s="(' + styles + rb')"', self.xml):

@@ -15,6 +15,7 @@ from documents.readers.numbers import exact_text
 from documents.readers.options import ask
 from documents.readers.pages import PROTECTED
 from documents.readers.sheet_xml import NOT_CALCULATED, SheetXml
+from documents.readers.zeros import padded_in_ods, padded_in_xls
 
 HEAD_ROWS = 60
 
@@ -73,7 +74,8 @@ def _rows(book: calamine.CalamineWorkbook, name: str, data: bytes) -> list[list[
     limits.check_shape(sheet.total_height, sheet.total_width)
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     xml = SheetXml(data, name)
-    for row, place, width in xml.padded():
+    padded = xml.padded() if xml.xml else (padded_in_ods if data.startswith(b"PK") else padded_in_xls)(data, name)
+    for row, place, width in padded:
         cell = rows[row][place] if row < len(rows) and place < len(rows[row]) else None
         if isinstance(cell, int | float) and cell >= 0 and cell % 1 == 0:
             rows[row][place] = _text(cell).zfill(width)
