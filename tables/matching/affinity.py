@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
+from documents.readers import words
 from studio.core.content.match import CleanUp
-from tables.matching import keys, names
+from tables.matching import keys, names, signs
 from tables.matching.numbers import scale
 from tables.matching.search import Array
 
@@ -32,7 +33,12 @@ class View:
 
     kind: Kind
     columns: tuple[str, ...]
-    operation: Literal["multiply", "subtract"] | None = None
+    operation: Literal["multiply", "subtract", "add", "sign"] | None = None
+
+    @property
+    def cost(self) -> float:
+        """A calculation has to earn its place. But without its marks, a payment would match a refund."""
+        return {None: 0, "sign": -0.05}.get(self.operation, 0.01)
 
 
 def hashed(values: pl.Series) -> pl.Series:
@@ -57,9 +63,23 @@ class Table:
             one, two = (self.columns[name].head(SAMPLE) for name in pair)
             if not ((one.fill_null(0) != 0) & (two.fill_null(0) != 0)).any():
                 found += [View("number", pair, "subtract"), View("number", pair[::-1], "subtract")]
+                # Some statements write a minus in their debit column as well.
+                found += [View("number", pair, "add")] if (one < 0).any() or (two < 0).any() else []
             elif scale(one.dtype) or scale(two.dtype):
                 found.append(View("number", pair, "multiply"))
-        return found
+        marks = [view for view in found if view.kind == "text" and self._holds_marks(view.columns[0])]
+        pairs = product(numbers, (view.columns[0] for view in marks))
+        found += [View("number", pair, "sign") for pair in pairs if self._takes_sign(*pair)]
+        return [view for view in found if view not in marks]
+
+    def _holds_marks(self, column: str) -> bool:
+        return not signs.usual_signs(self.columns[column].drop_nulls().head(SAMPLE)).has_nulls()
+
+    def _takes_sign(self, column: str, marks: str) -> bool:
+        amounts, sides = self.columns[column], signs.usual_signs(self.columns[marks])
+        if not amounts.dtype.is_decimal() or words.BALANCE.search(words.plain(column)):
+            return False
+        return not signs.unmarked(amounts, sides).any() and not signs.has_own_signs(amounts, sides)
 
     def text(self, column: str) -> pl.Series:
         return self.columns[column].cast(pl.String).str.strip_chars().replace("", None)
@@ -76,7 +96,10 @@ class Table:
             return hashed(pl.select(names.words(pl.lit(one))).to_series()).cast(pl.Float64)
         if view.kind == "date":
             return one.dt.date().to_physical().cast(pl.Float64)
+        rest = [signs.usual_signs(rest[0])] if view.operation == "sign" else rest
         one, *rest = (each.cast(pl.Float64) for each in (one, *rest))
+        if view.operation == "add":
+            return one.fill_null(0) + rest[0].fill_null(0)
         if view.operation == "subtract":
             return one.fill_null(0) - rest[0].fill_null(0)
         return one * rest[0] if rest else one
@@ -200,7 +223,7 @@ def _pair(views: tuple[View, View], a: tuple[Array, Array], b: tuple[Array, Arra
         nearness = np.mean(apart == 0) / 100 - days / 1000
         return Pairing(views, _beyond_chance(a[1], b[1], days) + float(nearness), allowance=days)
     # Each departure from plain equality has to earn its place.
-    cost = 0.01 * sum(view.operation is not None for view in views)
+    cost = sum(view.cost for view in views)
     options = [
         Pairing(views, _beyond_chance(a[0], b[0], 1e-6) - cost),
         Pairing(views, _beyond_chance(a[0], -b[0], 1e-6) - cost - 0.005, negated=True),

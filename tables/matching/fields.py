@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter
 
 from studio.core.content.match import Derived, Exclusion, MatchRules
 from tables.matching.numbers import decimal, plain, product, scale
+from tables.matching.signs import signed
 from tables.matching.sources import Part, Source
 
 Values = dict[str, pl.Series]
@@ -65,10 +66,13 @@ def convert(values: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 
 def calculate(derived: Derived, operands: Sequence[pl.Series]) -> pl.Series:
-    for name, values in zip(derived.of, operands, strict=True):
+    numbers = operands[:1] if derived.operation == "sign" else operands
+    for name, values in zip(derived.of, numbers, strict=False):
         if not values.dtype.is_numeric() and not is_blank(values):
             raise ValueError(f"'{derived.name}' is worked out from '{name}', which must be a column of numbers.")
-    exact = [convert(values, decimal(scale(values.dtype))) for values in operands]
+    exact = [convert(values, decimal(scale(values.dtype))) for values in numbers]
+    if derived.operation == "sign":
+        return signed(derived, exact[0], operands[1])
     if derived.operation == "multiply":
         return product(*exact)
     if derived.operation == "negate":

@@ -162,13 +162,12 @@ class Draft:
         return Shared(shared.first, views)
 
     def _comparison(self, shared: Shared) -> Comparison:
-        columns = {name: view.columns[0] for name, view in shared.views.items() if not view.operation}
+        columns = {name: view.columns[0] for name, view in shared.views.items() if view.operation in (None, "sign")}
         name = self.name(columns, "" if columns else "amount")
         for source, view in shared.views.items():
             if view.operation:
-                self.derived.append(
-                    Derived(name=name, operation=view.operation, of=list(view.columns), sources=[source])
-                )
+                operands = [name if source in columns else view.columns[0], view.columns[1]]
+                self.derived.append(Derived(name=name, operation=view.operation, of=operands, sources=[source]))
         if shared.negated:
             self.derived.append(Derived(name=name, operation="negate", of=[name], sources=sorted(shared.negated)))
         sources = list(shared.views) if len(shared.views) < len(self.tables) else []
@@ -233,7 +232,7 @@ def _keyless(tables: list[Table]) -> Draft | None:
             found = [each for each in found if each[0].views[0] == draft.shared[0].first.views[0]]
         if not found:
             return None
-        amount, link = max(found, key=lambda each: each[1].score)
+        amount, link = max(found, key=lambda each: each[1].score * (1 - sum(view.cost for view in each[0].views)))
         for pairing in [amount, *(each for each in link.pairings if each.views[0].kind == "date")]:
             draft.note(first.name, other.name, pairing)
     compare = draft.comparisons(grouped=False)

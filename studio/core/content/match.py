@@ -102,16 +102,30 @@ class Derived(Strict):
     """A field worked out from others."""
 
     name: Text = Field(title="Field", description="What the result is called in passes.")
-    operation: Literal["multiply", "subtract", "add", "negate"] = Field(
-        title="Calculation", description="Quantity times price, debit minus credit, net plus tax, or a sign flip."
+    operation: Literal["multiply", "subtract", "add", "negate", "sign"] = Field(
+        title="Calculation",
+        description="Quantity times price, debit minus credit, net plus tax, a sign flip, "
+        "or an amount with the sign from a debit/credit column.",
     )
-    of: list[Text] = Field(min_length=1, max_length=2, title="Of", description="Two fields or columns; one to negate.")
+    of: list[Text] = Field(
+        min_length=1,
+        max_length=2,
+        title="Of",
+        description="Two fields or columns; one to negate. For sign, the amount and then its marks.",
+    )
+    negative: list[Text] = Field(
+        [],
+        title="Marks that mean negative",
+        description="For sign; all other rows are positive. Empty means the usual debit marks: D, DR, S, Af.",
+    )
     sources: list[Name] = Field([], title="In", description="The sources that need it. Empty means all.")
 
     @model_validator(mode="after")
     def _operands(self) -> Self:
         if len(self.of) != (1 if self.operation == "negate" else 2):
             raise ValueError(f"To work out '{self.name}', name one field to negate, or two for anything else.")
+        if self.negative and self.operation != "sign":
+            raise ValueError(f"Marks are only for the calculation sign: remove them from '{self.name}'.")
         return self
 
 

@@ -66,12 +66,13 @@ def test_an_order_and_its_line_make_one_key(proposed):
     assert proposal.match_rate == 1
 
 
-def test_a_reference_inside_a_narrative_with_debits_and_credits(proposed):
+@pytest.mark.parametrize("debit", [-pl.col("amount"), pl.col("amount")], ids=["unsigned", "signed"])
+def test_a_reference_inside_a_narrative_with_debits_and_credits(proposed, debit):
     ledger = purchases().select("id", "po", "date", amount=pl.col("amount") * (pl.col("id") % 2 * 2 - 1))
     bank = ledger.select(
         text=pl.format("Payment {} thank you", pl.col("po").str.replace("-00", " ")),
         day=pl.col("date") + timedelta(days=2),
-        debit=pl.when(pl.col("amount") < 0).then(-pl.col("amount")),
+        debit=pl.when(pl.col("amount") < 0).then(debit),
         credit=pl.when(pl.col("amount") > 0).then("amount"),
     )
     proposal, keys = proposed({"bank": bank, "ledger": ledger})
@@ -114,3 +115,18 @@ def test_adventureworks(proposed, samples, order):
 def test_files_with_nothing_in_common_say_so(proposed, other):
     with pytest.raises(ValueError, match="share no references or amounts"):
         proposed({"a": "ref,amount / A,1.00", "b": other})
+
+
+@pytest.mark.parametrize("key", [["po"], []])
+@pytest.mark.parametrize("ledger_is_marked", [False, True])
+def test_marks_for_debit_and_credit_give_the_sign(proposed, key, ledger_is_marked):
+    rows = purchases().with_columns(is_paid=pl.col("id") % 3 > 0)
+    # Three entries were booked on the wrong side.
+    booked = pl.col("is_paid") != (pl.col("id") <= 3)
+    bank = rows.select(*key, "date", "amount", side=pl.when("is_paid").then(pl.lit("Af")).otherwise(pl.lit("Bij")))
+    if ledger_is_marked:
+        ledger = rows.select(*key, "date", "amount", side=pl.when(booked).then(pl.lit("H")).otherwise(pl.lit("S")))
+    else:
+        ledger = rows.select(*key, "date", amount=pl.when(booked).then(-pl.col("amount")).otherwise("amount"))
+    proposal, _ = proposed({"bank": bank, "ledger": ledger})
+    assert proposal.summary["matched_groups"] == 297

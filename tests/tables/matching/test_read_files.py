@@ -83,3 +83,28 @@ def test_every_name_in_a_group_is_checked(match):
 def test_without_a_key_two_different_rows_against_two_are_a_tie(match):
     result = match("payee,amount / Acme,5.00 / Beta,5.00", "memo,amount / Rent,5.00 / Fee,5.00", {"compare": [AMOUNT]})
     assert list(result.index()["reason"]) == ["tie"] * 4
+
+
+SIGN = {"name": "amount", "operation": "sign", "of": ["amount", "side"], "sources": ["bank"]}
+
+
+@pytest.mark.parametrize(
+    ("debit", "credit", "negative"),
+    [("S", "H", []), ("Af", "Bij", []), ("Dr.", "cr", []), ("C", "A", ["c"]), ("R", "", ["R"])],
+)
+def test_an_amount_takes_its_sign_from_a_column_of_marks(match, debit, credit, negative):
+    result = match(
+        f"ref,side,amount / A,{debit},1.00 / B,{credit},2.00 / C,{credit},3.00 / D,{debit},-4.00",
+        "ref,amount / A,-1.00 / B,2.00 / C,-3.00 / D,4.00",
+        derived=[SIGN | {"negative": negative}],
+    )
+    assert sorted(group["rows"]["bank"][0]["ref"] for group in result.groups()) == ["A", "B", "D"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [("A,D,1.00 / B,W,2.00", "holds 'W'"), ("A,D,1.00 / B,,2.00", "a blank"), ("A,D,-1.00 / B,C,2.00", "has signs")],
+)
+def test_a_sign_is_never_guessed(match, rows, message):
+    with pytest.raises(ValueError, match=message):
+        match(f"ref,side,amount / {rows}", "ref,amount / A,1.00", derived=[SIGN])
