@@ -66,7 +66,7 @@ def _check(document: Document, changes: ReadOptions) -> None:
     if changes.sheet is not None and changes.sheet not in (*sheets, *range(1, len(sheets) + 1)):
         raise ValidationError({"read.sheet": f"There is no such sheet. The sheets are: {', '.join(sheets) or 'none'}."})
     # These change which columns there are.
-    if changes.model_fields_set & {"encoding", "delimiter", "sheet", "header_row"}:
+    if changes.model_fields_set & {"encoding", "delimiter", "aligned", "sheet", "header_row"}:
         return
     if unknown := next((name for name in changes.columns if name not in preview.types), None):
         message = f"There is no such column. The columns are: {', '.join(preview.types)}."

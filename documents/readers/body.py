@@ -8,7 +8,7 @@ import polars as pl
 from documents.readers.grid import LINE, WIDTH, Grid, Row
 from documents.readers.header import Header, numbered
 from documents.readers.options import Question, ReadOptions, ask, ask_about_line
-from documents.readers.sieve import Sieve
+from documents.readers.sieve import CONTROL, Sieve
 
 REASON = "__reason__"
 CENTS = r"^\W*[0-9][0-9.,]*[.,][0-9]{2}\W*$"
@@ -40,6 +40,8 @@ def find_body(grid: Grid, header: Header, options: ReadOptions) -> Body:
         .then(pl.lit("Below the end of the table."))
         .when(line.is_in(dropped))
         .then(pl.lit("Left out by a correction."))
+        .when(line.is_in(grid.asides))
+        .then(pl.lit("A title, note or ruled line."))
     )
     rows, skipped = _set_aside(grid.cells, reason)
     body = Body(rows, skipped.filter(line != header.line) if header.cells else skipped)
@@ -81,7 +83,7 @@ def _check_ends(body: Body, grid: Grid, header: Header, kept: set[int]) -> None:
     for line, row in numbered(ends.filter((pl.col(WIDTH) < width) & ~pl.col(LINE).is_in(kept))):
         marks = middle["0"].unique().to_list()
         if not header.cells and len(middle) > 1 and len(marks) == 1 and marks[0] not in (None, row[0]):
-            reason = pl.when(pl.col(LINE) == line).then(pl.lit("A control record, not a row."))
+            reason = pl.when(pl.col(LINE) == line).then(pl.lit(CONTROL))
             body.leave_out(reason)
         elif grid.is_unfinished and line == grid.cells[LINE][-1] and _lacks_cells(row, middle):
             body.questions.append(ask_about_line(line, row, "stops short, so the file may have been cut off"))

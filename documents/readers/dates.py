@@ -10,16 +10,19 @@ import polars as pl
 from babel.dates import get_day_names, get_month_names
 
 from documents.readers import words
+from documents.readers.grid import spread
 from documents.readers.options import DateOrder
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 LANGUAGES = "en de fr es pt it nl da sv nb fi pl cs sk hu ro tr ru uk el id ca hr sl bg et lv de_AT es_MX"
 # These patterns are shared by Python and polars.
 TIME = (
-    r"(?i)(?:T|,?\s+(?:at |um |- )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:[.,][0-9]+)?))?"
-    r"\s*(?P<half>[ap]\.? ?m\.?)?\s*(?:Z|UTC|GMT|Uhr|[A-Z]{1,3}T)?\s*(?P<offset>[-+][0-9]{2}(?::?[0-9]{2})?)?$"
+    r"(?i)(?:T|,?\s+(?:at |um |klo |kl\. |à |- )?)(?P<hour>[0-9]{1,2})[:.h](?P<minute>[0-9]{2})"
+    r"(?:[:.](?P<second>[0-9]{2}(?:[.,:][0-9]+)?))?\s*(?P<half>[ap]\.? ?m\.?)?"
+    r"\s*(?:Z|UTC|GMT|Uhr|MES?Z|[A-Z]{1,3}T|[A-Z]+/[A-Z_]+)?\s*(?P<offset>[-+][0-9]{2}(?::?[0-9]{2})?)?$"
 )
 LOOKS_NUMERIC = r"^[0-9]{1,4}[-/.](?:[0-9]{1,2}|[A-Za-z]{3})[-/.][0-9]{2,4}(?:[ T][0-9:.]+Z?)?$"
+STAMP = r"^([0-9]{8})([0-2][0-9])([0-5][0-9])([0-5][0-9])$"
 _NUMERIC = re.compile(r"(\d{1,4})(?:\s?[-/.年년]\s?| )(\d{1,2})(?:\s?[-/.月월']\s?| )(\d{1,4})[.日일]?")
 _FILLERS = {"st", "nd", "rd", "th", "er", "de", "del", "of", "the", "г", "r"}
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -141,7 +144,9 @@ class Dates:
     @classmethod
     def split(cls, text: pl.Series, compact: bool = False) -> "Dates":
         clock = utc_clock = None
-        if text.str.contains(":", literal=True).any():
+        if compact and spread(text, 200).str.contains(STAMP).any():
+            text = text.str.replace(STAMP, "$1 $2:$3:$4")
+        if text.str.contains(":", literal=True).any() or spread(text, 200).str.contains(TIME).any():
             text, clock, utc_clock = _split_times(text)
         days = text.drop_nulls().unique().sort().to_list()
         language = _language_of(days)
@@ -213,7 +218,7 @@ def _split_times(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
         if clock.null_count() == text.null_count():
             return text.str.slice(0, 10), clock, clock
     hour, minute = (pl.col(part).cast(pl.Int64).fill_null(0) for part in ("hour", "minute"))
-    second = pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0)
+    second = pl.col("second").str.replace("[,:]", ".").cast(pl.Float64).fill_null(0)
     half = pl.col("half").str.head(1).str.to_lowercase()
     hour_of_day = pl.when(half.is_null() | (hour > 12)).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
     micros = (hour_of_day * 60 + minute) * 60_000_000 + (second * 1e6).round().cast(pl.Int64)

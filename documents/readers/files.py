@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from documents.readers import limits, pages
+from documents.readers.aligned import read_aligned
 from documents.readers.decoding import to_utf8
 from documents.readers.delimited import DELIMITERS, read_delimited, regularity
 from documents.readers.grid import LINE, Grid
@@ -137,7 +138,11 @@ def _open_text(text: bytes, ending: str, options: ReadOptions) -> Grid | list[st
         return read_web_page(text, options.sheet)
     if ending in (".docx", ".ods") or (ending == ".xlsx" and not _is_tabular(text)):
         raise ValueError(f"The file is damaged: it is named {ending}, but holds something else.")
-    if ending in TABLE_ENDINGS or (ending not in (".md", ".markdown") and _is_tabular(text)):
+    may_be_rows = ending not in (".md", ".markdown") and options.aligned is not False
+    is_wanted = bool(options.aligned) or ending in (*TABLE_ENDINGS, ".prn")
+    if may_be_rows and (report := read_aligned(text, is_wanted=is_wanted)):
+        return report
+    if ending in TABLE_ENDINGS or (may_be_rows and _is_tabular(text)):
         return read_delimited(text, None)
     return pages.text_pages(text.decode())
 

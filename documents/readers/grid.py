@@ -29,6 +29,8 @@ class Grid:
     errors: dict[str, list[int]] = field(default_factory=dict)
     # Set where the format names its columns, so that there is no header to look for.
     names: list[str] | None = None
+    # Lines that the format shows to be outside the table.
+    asides: list[int] = field(default_factory=list)
     # Whether the last line has no line end.
     is_unfinished: bool = False
     source: dict[str, object] = field(default_factory=dict)

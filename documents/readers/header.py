@@ -12,6 +12,7 @@ from documents.readers.grid import LINE, WIDTH, Grid, Row, spread
 from documents.readers.kinds import Kind, kind_of
 
 HEAD_LINES = 120
+LABEL = re.compile(r":$|: +[0-9]")
 Lines = list[tuple[int, Row]]
 
 
@@ -78,6 +79,8 @@ class Shape:
         unnamed = sum(not row[place] for place in self.values.keys() & self.usual)
         if not cells or unnamed > len(cells) / 2 or filled(row) < 0.6 * self.typical:
             return False
+        if _states_facts(row):
+            return False
         agreeing, named = self.tally(row)[0], _heading_words(row)
         if not agreeing:
             return not all(kind_of(cell) == "missing" for cell in cells)
@@ -130,14 +133,22 @@ def find_header(grid: Grid, line: int | None) -> Header:
 
 
 def _heading_words(row: Row) -> int:
-    return sum(words.is_heading(cell) for cell in row if cell and not cell.endswith(":") and kind_of(cell) == "text")
+    return sum(words.is_heading(cell) for cell in row if cell and not LABEL.search(cell) and kind_of(cell) == "text")
+
+
+def _states_facts(row: Row) -> bool:
+    """“Account: 123” is no heading, however many like it stand side by side."""
+    facts = [cell for cell in row if cell and re.search(r": +\S", cell)]
+    return len(facts) == filled(row) and any(re.search(r": +[0-9]", cell) for cell in facts)
 
 
 def _after_cover(lines: Lines) -> Lines:
     """A statement may open with a table of one row, about the account, that is wider than the table proper."""
     valued = [place for place, (_, row) in enumerate(lines) if has_value(row)]
     for place in range(valued[0] + 1, valued[1]) if len(valued) > 2 else ():
-        if _heading_words(lines[place][1]) > 1 and lines[place][0] - lines[valued[0]][0] > place - valued[0]:
+        is_apart = lines[place][0] - lines[valued[0]][0] > place - valued[0]
+        # A control record, such as DATEV's, has no headings of its own and no blank line below.
+        if _heading_words(lines[place][1]) > 1 and (is_apart or valued[0] == 0):
             is_repeated = any(row == lines[place][1] for _, row in lines[: valued[0]])
             is_other = filled(lines[place][1]) != filled(lines[valued[0]][1]) and not is_repeated
             return lines[place:] if is_other and filled(lines[place][1]) >= filled(lines[valued[1]][1]) else lines
@@ -164,7 +175,10 @@ def _above_values(lines: Lines, shape: Shape) -> Header:
     if candidates := above or below[:1]:
         best = max(candidates, key=lambda place: _merit(lines[place][1]))
         return Header(shape, lines[best][0], _completed(lines, best))
-    start = next((number for number, row in lines if shape.fits(row) or filled(row) >= shape.typical), 1)
+    full = (
+        number for number, row in lines if shape.fits(row) or (filled(row) >= shape.typical and not _states_facts(row))
+    )
+    start = next(full, 1)
     return Header(shape, start - 1)
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 import polars as pl
 
 from documents.readers import words
-from documents.readers.dates import is_date, read_compact_day
+from documents.readers.dates import STAMP, is_date, read_compact_day
 from documents.readers.grid import spread
 from documents.readers.numbers import holds_all, holds_any, number_affix
 
@@ -67,7 +67,7 @@ def _are_compact_days(cells: list[str], heading: str | None) -> bool:
     name = words.plain(heading)
     if not words.DATE.search(name) or words.MONEY.search(name) or words.IDENTIFIER.search(name):
         return False
-    readable = [cell for cell in cells if read_compact_day(cell)]
+    readable = [day for cell in cells if read_compact_day(day := re.sub(STAMP, r"\1", cell))]
     # “Due” or “Posted” may head amounts, and a short amount may pass for a day.
     sure = re.search("dat|fecha|tag|dag|日", name) or all(len(cell) == 8 for cell in readable)
     return bool(sure) and len(readable) >= 0.8 * len(cells)

@@ -24,6 +24,7 @@ class ColumnOptions(Strict):
 class ReadOptions(Strict):
     encoding: str | None = Field(None, max_length=40)
     delimiter: str | None = Field(None, pattern=r'^[^"\r\n]$')
+    aligned: bool | None = Field(None, description="Whether text with columns lined up by spaces is read as rows.")
     sheet: str | int | None = Field(None, description="A sheet's name or position, or a list's path in JSON.")
     header_row: int | None = Field(None, ge=0, le=2**31 - 1, description="The line of the headings; 0 for none.")
     last_row: Line | None = Field(None, description="The last line of the table.")

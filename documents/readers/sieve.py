@@ -10,7 +10,7 @@ import polars as pl
 
 from documents.readers import words
 from documents.readers.dates import LOOKS_NUMERIC
-from documents.readers.grid import LINE, Row, spread
+from documents.readers.grid import LINE, WIDTH, Row, spread
 from documents.readers.header import Header, filled, has_value, numbered
 from documents.readers.kinds import kind_of
 from documents.readers.numbers import holds_all, is_currency
@@ -21,6 +21,7 @@ EDGE_LINES = 40
 PROSE = re.compile(r"^[*#=_-]|:|\S+ \S+ \S+ \S+|^(?i:end of|page \d|generated|printed|exported)|^\d+ \w+$")
 RULED = re.compile(r"[-=_*+:|` ]+")
 BELOW = "A note below the table."
+CONTROL = "A control record, not a row."
 
 
 @dataclass
@@ -143,6 +144,8 @@ class Sieve:
             return None
         if suspect.index >= self.footer:
             return "A summary below the table."
+        if self._is_control_record(suspect):
+            return CONTROL
         if self._is_balance(suspect):
             return "A balance, not a row."
         if suspect.has_amount and self._is_total(suspect):
@@ -154,22 +157,37 @@ class Sieve:
             return self._as_odd_amount(suspect)
         return self._as_second_header(suspect) or self._as_continuation(suspect) or self._as_note(suspect)
 
+    def _is_control_record(self, suspect: Suspect) -> bool:
+        """Where each line starts with a code for its kind, the trailers have other codes and other fields."""
+        if not (self.dates and 1 < self.tail <= suspect.index and WIDTH in self.rows.columns):
+            return False
+        if not re.fullmatch("[A-Z0-9]{1,3}", suspect.row[0] or ""):
+            return False
+        above = self.rows.head(self.tail)
+        is_other = above["0"].n_unique() == 1 and above["0"][0] not in (None, suspect.row[0])
+        has_number_for_date = kind_of(suspect.row[self.dates[0]] or "") == "number"
+        return is_other and (has_number_for_date or self.rows[WIDTH][suspect.index] not in above[WIDTH])
+
     def _is_balance(self, suspect: Suspect) -> bool:
         misplaced = [cell for place in self.shape.values if (cell := suspect.row[place]) in suspect.labels]
         if not suspect.is_dated and any(words.BALANCE.search(words.plain(cell)) for cell in misplaced):
             return True
         if self.dates and suspect.says(words.INTERIM) and (not suspect.is_dated or suspect.says(words.BALANCE)):
             return True
-        if not (suspect.says(words.OPENING) or suspect.says(words.CLOSING)):
-            return False
         moves = [place for place in self.amounts if not words.BALANCE.search(self._heading(place))]
-        if self.dates and (not suspect.is_dated or (moves and not any(suspect.row[place] for place in moves))):
+        stands_still = bool(moves) and not any(suspect.row[place] for place in moves)
+        if not (suspect.says(words.OPENING) or suspect.says(words.CLOSING)):
+            is_bare = suspect.has_amount and stands_still and suspect.lacking == len(self.shape.usual)
+            return is_bare and bool(self.dates)
+        if self.dates and (not suspect.is_dated or stands_still):
             return True
         # A ledger may book its opening balance as an entry like any other. A statement also has a closing one.
         lacks_amount = any(not suspect.row[place] for place in self.amounts if place in self.shape.usual)
         return self._is_at_edge(suspect) and (lacks_amount or (self.is_statement and bool(self.dates)))
 
     def _is_total(self, suspect: Suspect) -> bool:
+        if self.is_statement and self._is_at_edge(suspect) and suspect.says(words.TURNOVER):
+            return True
         if suspect.is_dated:
             # “Total” is also a chain of petrol stations.
             is_alone = suspect.says(words.ONLY_TOTAL) and len(suspect.labels) == 1

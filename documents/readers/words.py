@@ -33,7 +33,9 @@ DATE = re.compile(
 )
 IDENTIFIER = re.compile(
     _any(
-        "id no nr num number ref reference referenz referencia code sku iban bic zip postcode phone ean mcc", after="$"
+        "id no nr num number ref reference referenz referencia code sku iban bic zip postcode phone ean mcc "
+        "digits last4",
+        after="$",
     )
     + "|(nummer|kod|[a-z]{3}nr)$|番号|编号|번호|"
     + _any("id n nr nro numero numer cislo codigo codice номер код", before="^")
@@ -63,15 +65,30 @@ MAYBE_TOTAL = r"(?i)^(?:grand |sub-? ?|page |daily )?(?:tota|sum|gesamt|zwischen
 OPENING = re.compile(
     _any(
         "(?:opening|beginning|starting|previous)_balance balance_(?:brought_forward|b_f) anfangssaldo alter_kontostand "
-        "beginsaldo solde_(?:initial|precedent) saldo_(?:inicial|anterior|iniziale)",
+        "beginsaldo solde_(?:initial|precedent) saldo_(?:inicial|anterior|iniziale) ancien_solde alter_saldo "
+        "anfangsbestand saldo_(?:contabile_iniziale|poczatkowe) (?:ingaende|inngaende)_(?:saldo|balans) startsaldo "
+        "alkusaldo algsaldo sakuma_atlikums likutis_pradziai pocatecni_zustatek nyito_egyenleg sold_initial "
+        "saldo_awal входящии_остаток",
         before="^",
     )
 )
 CLOSING = re.compile(
     _any(
         "(?:closing|ending|final)_balance balance_(?:carried_forward|c_f) endsaldo schlusssaldo neuer_kontostand "
-        "eindsaldo solde_final saldo_(?:final|finale) (?:saldo|s_a_l_d_o|balance|solde|kontostand)$",
+        "eindsaldo solde_final saldo_(?:final|finale) (?:saldo|s_a_l_d_o|balance|solde|kontostand)$ "
+        "nouveau_solde neuer_saldo endbestand saldo_(?:contabile_finale|koncowe) utgaende_(?:saldo|balans) "
+        "slutsaldo loppusaldo loppsaldo beigu_atlikums likutis_pabaigai konecny_zustatek zaro_egyenleg sold_final "
+        "saldo_akhir исходящии_остаток (?:solde_au|saldo_(?:al|em|per|am)|kontostand_am|balance_as_(?:of|at))_[0-9]+",
         before="^",
+    )
+)
+# What a statement may list beside its closing balance, with a date like any row.
+TURNOVER = re.compile(
+    _any(
+        "(?:debit_|credit_)?turnover total_(?:debits?|credits?|withdrawals|deposits) kaive apyvarta "
+        "total_des_(?:operations|mouvements) (?:debeta_|kredita_)?apgrozijums обороты?",
+        before="^",
+        after="$",
     )
 )
 STATISTIC = re.compile(

@@ -6,7 +6,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from tests.documents.test_formats import saved, workbook
+from tests.documents.test_formats import archive, saved, workbook
 
 DAYS = "2026-03-02,A,10.00 / 2026-03-03,B,15.00"
 
@@ -22,6 +22,11 @@ DAYS = "2026-03-02,A,10.00 / 2026-03-03,B,15.00"
         "date,text,amount,credit,balance / 2026-03-01,Opening balance,,,5.00 / 2026-03-02,A,10.00,,1.00 / "
         "2026-03-03,B,15.00,,2.00",
         f"date,payee,amount / {DAYS} / ****,****,**** / Opening Balance,Debits,Credits / 900.00,2,1.00",
+        f"date,payee,amount / 2026-03-01,ANCIEN SOLDE,9.00 / {DAYS} / 2026-03-31,Solde au 31/03/2026,34.00",
+        f"date,payee,amount / {DAYS} / 2026-03-31,Turnover,25.00 / 2026-03-31,Closing balance,34.00",
+        "date,payee,amount,balance / ,,,9.00 / 2026-03-02,A,10.00, / 2026-03-03,B,15.00, / ,,,34.00",
+        "CH,date,payee,amount / SB,2026-03-02,A,10.00 / SB,2026-03-03,B,15.00 / SF,2,USD,25.00 / FF,2",
+        "EXTF;700;21;Stapel;20260101;4;EUR / amount;Konto;Text / 10,00;1200;A / 15,00;1200;B",
     ],
 )
 def test_units_balances_and_subtotals_are_not_rows(read, text):
@@ -82,6 +87,44 @@ def test_references_stored_as_numbers_keep_the_zeros_shown_and_every_digit(read)
         book.active.append(row)
     book.active["A2"].number_format = "00000"
     assert read(saved(book), "a.xlsx")["ref"] == ["00731", "4111111111111111"]
+
+
+def test_the_old_format_keeps_the_zeros_shown(read):
+    assert read(Path(__file__).with_name("padded.xls").read_bytes(), "a.xls")["ref"] == ["00731", "12345"]
+
+
+def test_an_open_document_keeps_the_zeros_shown_in_repeated_cells(read):
+    def row(rows, columns, kind, shown):
+        cell = f'<table:table-cell table:number-columns-repeated="{columns}" {kind}><text:p>{shown}</text:p>'
+        return f'<table:table-row table:number-rows-repeated="{rows}">{cell}</table:table-cell></table:table-row>'
+
+    spaces = " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text"))
+    number = 'office:value-type="float" office:value="731"'
+    rows = row(1, 2, 'office:value-type="string"', "ref") + row(2, 2, number, "00731") + row(1, 2, number, "731")
+    content = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": f'<office:body {spaces}><table:table table:name="S">{rows}</table:table></office:body>',
+    }
+    assert read(archive(content), "a.ods")["ref_2"] == ["00731", "00731", "731"]
+
+
+@pytest.mark.parametrize("time", ["14.05", "14h05", "klo 14.05.00", "14:05 MESZ", "14:05:00:000", "02.05.00.000000 PM"])
+def test_times_as_other_countries_write_them(read, time):
+    assert read(f"when;amount / 25.03.2026 {time};1,50")["when"] == ["2026-03-25T14:05:00"]
+
+
+def test_a_date_and_time_without_separators(read):
+    assert read("date,amount / 20260325140500,1.50")["date"] == ["2026-03-25T14:05:00"]
+
+
+def test_facts_about_the_account_are_not_headings(read):
+    result = read(f"Start date : 01/03/2026,Account name : Acme,Bank code : 101 / {DAYS}")
+    assert result["column_3"] == ["10.00", "15.00"]
+
+
+def test_a_pending_row_with_a_code_of_its_own_is_no_trailer(read):
+    assert read("s,date,amount / B,2026-03-02,1.00 / B,2026-03-03,2.00 / P,,7.00").row_count == 3
 
 
 def test_a_heading_that_spans_two_lines_names_its_column(read):

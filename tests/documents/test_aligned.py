@@ -1,0 +1,90 @@
+"""Reports whose columns are lined up with spaces."""
+
+import pytest
+
+PAGE = """\
+North Bank                                           Page {}
+
+Date      Details             Paid out    Paid in     Balance
+--------  ------------------  --------  ---------  ----------
+"""
+STATEMENT = f"""{PAGE.format(1)}\
+13/03/26  CARD  4411 CAFE        30.00               1,970.00
+          HIGH STREET
+14/03/26  Smith, Jones                   5,000.00    6,970.00
+\f{PAGE.format(2)}\
+15/03/26  RENT FOR APRIL 2026 1,200.00               5,770.00
+          FEE                     5.00               5,765.00
+16/03/26  TEA                     2.00               5,763.00
+17/03/26  TEA                     3.00               5,760.00
+          Total               1,240.00   5,000.00
+"""
+REGISTER = """\
+Supplier   Invoice           Original
+Name       Number Cur          Amount
+---------- ------ --- ---------------
+Acme Tools 100001 USD    1,200.00  DR
+Bo         00731  USD       45.10  CR
+"""
+LETTER = (
+    "ACME Ltd / Invoice 4711 /  / Item      Qty   Amount / Bolts       2    20.00 / Nuts        1    15.00 / Thank you."
+)
+
+
+def test_a_statement_of_two_pages(read):
+    result = read(STATEMENT.encode(), "a.txt")
+    assert result["Paid out"] == ["30.00", None, "1200.00", "5.00", "2.00", "3.00"]
+    assert result["Paid in"] == [None, "5000.00", None, None, None, None]
+    assert result["Details"][:3] == ["CARD 4411 CAFE HIGH STREET", "Smith, Jones", "RENT FOR APRIL 2026"]
+    assert (result["__line__"], result.asked, result.flagged) == ([5, 7, 12, 13, 14, 15], "", [])
+
+
+def test_dashes_under_the_headings_part_full_cells(read):
+    result = read(REGISTER.encode(), "a.prn")
+    assert result.names == ["Supplier Name", "Invoice Number", "Cur", "Original Amount"]
+    assert (result["Invoice Number"], result["Original Amount"]) == (["100001", "00731"], ["-1200.00", "45.10"])
+
+
+def test_a_column_without_amounts_keeps_its_place(read):
+    result = read("Name      Debit    Credit / Acme                10.00 / Bo                   2.00", "a.prn")
+    assert (result["Debit"], result["Credit"]) == ([None, None], ["10.00", "2.00"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Payee  Debit  Credit / Acme Holdings  10.00 / Bo    20.00 / Cafe Roma  5.00",
+        "Payee        Amount / Acme    -     10.00 / Bo            20.00",
+    ],
+)
+def test_values_that_do_not_line_up_are_never_guessed(read, text):
+    assert read(text, "a.txt").kind == "text"
+    with pytest.raises(ValueError, match="do not line up"):
+        read(text, "a.csv")
+
+
+def test_a_letter_with_a_small_table_stays_text_unless_rows_are_wanted(read):
+    assert read(LETTER, "a.txt").kind == "text"
+    assert read(LETTER, "a.txt", aligned=True)["Amount"] == ["20.00", "15.00"]
+
+
+def test_a_statement_among_much_other_text_is_a_question(read):
+    content = ("".join(f"Condition {letter}\n" for letter in "ABCDEFGH") + STATEMENT).encode()
+    (question,) = read(content, "a.txt").questions
+    answered = [read(content, "a.txt", **choice.read) for choice in question.choices]
+    assert [(result.kind, result.asked) for result in answered] == [("rows", ""), ("text", "")]
+
+
+def test_padding_does_not_hide_a_separator(read):
+    assert read("Name  ,  Amount / A  12 ,   1.00 / B  13 ,   2.00")["Amount"] == ["1.00", "2.00"]
+
+
+def test_centred_headings_and_a_row_without_an_amount(read):
+    lines = [
+        "  Payee       Amount      Side",
+        "Acme Ltd         10.00  S",
+        "Bo Ltd            2.00  H",
+        "Cafe Roma               S",
+    ]
+    result = read(" / ".join(lines), "a.prn")
+    assert (result["Amount"], result["Side"]) == (["10.00", "2.00", None], ["S", "H", "S"])
