@@ -25,7 +25,7 @@ CENTS = r"[-(]?[0-9][0-9.,]*[.,][0-9]{2}[-)]?"
 BESIDE_VALUE = re.compile(
     rf"(?<![^ ])({DAY}) (?![0-9]{{1,2}}:)|(\w[a-z]|[A-Za-z]{{4}}|[0-9]{{4}}|[.,][0-9]{{2}}) (?={CENTS}(?!\S))"
 )
-SEPARATOR = re.compile(r"[\t;|]|,(?![0-9]| \w)")
+SEPARATOR = re.compile(r"[\t;|]|,(?![0-9]| \w)|^(?!.*  ).*,\S")
 RULE = re.compile(r"[-=_* ]+")
 LABELS = (words.TOTAL, words.OPENING, words.CLOSING, words.INTERIM)
 
@@ -112,10 +112,9 @@ def _is_headings(line: str) -> bool:
 
 def _find_headings(lines: list[str]) -> int | None:
     """Of the lines of words that stand above figures, the one that is most like headings."""
-    spaced = [line for line in lines if "  " in line.strip()]
-    if 2 * sum(bool(SEPARATOR.search(line)) for line in spaced) >= len(spaced):
-        return None
     filled = [index for index, line in enumerate(lines) if line.strip() and not RULE.fullmatch(line)]
+    if 2 * sum(bool(SEPARATOR.search(lines[index])) for index in filled) >= len(filled):
+        return None
     merits = {}
     for place, index in enumerate(filled):
         if not _is_headings(lines[index]):

@@ -52,7 +52,7 @@ def read_compact_day(text: str) -> Readings:
         return _certain(_SPREADSHEET_EPOCH + timedelta(int(text[:5])))
     if re.fullmatch(r"\d{6}", text):
         return _by_order(text[:2], text[2:4], text[4:])
-    if not re.fullmatch(r"\d{7,8}", text):
+    if not re.fullmatch(r"\d{7,8}", text := text.removesuffix(".0")):
         return {}
     text = text.zfill(8)
     for readings in (_by_order(text[:4], text[4:6], text[6:]), _by_order(text[:2], text[2:4], text[4:])):

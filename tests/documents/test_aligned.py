@@ -88,3 +88,9 @@ def test_centred_headings_and_a_row_without_an_amount(read):
     ]
     result = read(" / ".join(lines), "a.prn")
     assert (result["Amount"], result["Side"]) == (["10.00", "2.00", None], ["S", "H", "S"])
+
+
+def test_a_lined_up_summary_above_separated_rows_is_only_a_title(read):
+    rows = " / ".join(f"2026-03-1{day},{day}.50" for day in range(5))
+    result = read(f"Account   Balance / Main        10.00 / Savings     20.00 /  / date,amount / {rows}")
+    assert (result.names, result.row_count) == (["date", "amount"], 5)

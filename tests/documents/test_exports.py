@@ -116,6 +116,7 @@ def test_times_as_other_countries_write_them(read, time):
 
 def test_a_date_and_time_without_separators(read):
     assert read("date,amount / 20260325140500,1.50")["date"] == ["2026-03-25T14:05:00"]
+    assert read("date,amount / 20260325.0,1.50")["date"] == ["2026-03-25"]
 
 
 def test_facts_about_the_account_are_not_headings(read):
