@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 from django.http import FileResponse, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRefresh
 
 from documents.forms import FilterForm, SearchForm, TagsForm
@@ -64,6 +64,10 @@ def shared_context(document: Document) -> dict[str, Any]:
 @requires("view")
 def document_rows(request: PageRequest, id: str) -> HttpResponse:
     context = shared_context(get_document(request.member.org, id))
+    line = request.GET.get("line", "")
+    if context["reading"] and context["reading"].kind == "rows" and line.isdecimal() and len(line) < 10:
+        rows_before = context["reading"].frame().select((pl.col(LINE) < int(line)).sum()).collect().item()
+        return redirect(f"{request.path}?page={rows_before // PAGE_ROWS + 1}#line-{int(line)}")
     context["form"] = form = SearchForm(request.GET)
     if (reading := context["reading"]) and form.is_valid():
         search, sort = form.cleaned_data["search"], form.cleaned_data["sort"]

@@ -153,7 +153,7 @@ def _detail(standing: Standing, layout: Layout, item: Item, ids: list[str]) -> I
     candidates = []
     for candidate in item["candidates"]:
         others = {"rows": {source: rows for source, rows in item["rows"].items() if source not in candidate["rows"]}}
-        sheet = layout.sheet(candidate, layout.first_row(others))
+        sheet = layout.sheet(candidate, others)
         candidates.append({"score": candidate["score"], "sheet": sheet, "free": all(r.id in free for r in sheet.rows)})
     sheet, made = layout.sheet(item), [each["id"] for each in item["decisions"]]
     made += [standing.reopened[item["id"]].pk] if item["id"] in standing.reopened else []

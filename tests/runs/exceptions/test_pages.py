@@ -91,3 +91,28 @@ def test_confirming_a_suggestion_that_differs_takes_a_note(lab):
     desk.decide("confirm", *desk.exceptions(), status=422)
     (made,) = desk.decide("confirm", *desk.exceptions(), note="Fee")["items"]
     assert (len(made["row_ids"]), made["money"]) == (3, "0.50")
+
+
+@pytest.mark.parametrize(("booked", "marked"), [("12.5", ["B"]), ("12.49", ["B", "12.49"])])
+def test_a_candidate_is_marked_only_where_it_differs_as_the_rules_see_it(lab, signed_in, reviewer, booked, marked):
+    derived = [{"name": "amount", "operation": "subtract", "of": ["debit", "credit"], "sources": ["bank"]}]
+    passes = [{"match_on": ["ref"]}, {"compare": [{"field": "amount", "tolerance": 1}], "suggest_only": True}]
+    bank, ledger = "ref,debit,credit / A,12.50, / C,,3.00", f"ref,amount / B,{booked} / C,-3"
+    desk = reconcile(lab, bank, ledger, *passes, rules={"derived": derived})
+    [statement] = [each for each in desk.exceptions() if each["rows"]["bank"]]
+    page = signed_in(reviewer).get(desk.path, {"id": statement["id"]}).text
+    assert re.findall(r"<mark>([^<]*)<span", page) == marked
+
+
+def test_a_source_row_links_to_its_line_in_the_document(lab, signed_in, reviewer):
+    rows = " / ".join(f"R{number},1.00" for number in range(50))
+    desk = reconcile(lab, f"ref,amount / {rows} / LAST,7.00", f"ref,amount / {rows}")
+    link = re.search(r'href="([^"]+)">line 52<', signed_in(reviewer).get(desk.path).text)[1]
+    page = signed_in(reviewer).get(link, follow=True)
+    assert page.redirect_chain[0][0].endswith("#line-52")
+    assert re.search(r'<tr id="line-52">.*LAST', page.text)
+
+
+def test_columns_that_differ_in_capitals_line_up_and_are_marked(lab, signed_in, reviewer):
+    desk = reconcile(lab, "Ref,Amount / A,10.00", "REF,AMOUNT / A,12.00")
+    assert re.findall(r"<mark>([^<]*)<span", signed_in(reviewer).get(desk.path).text) == ["10.00", "12.00"]
