@@ -118,7 +118,8 @@ def forecast_panel(request: PageRequest, slug: str) -> HttpResponse:
     form = ContentForm(case, request.POST, checks=False)
     refused = _describe_tool(request) if "_describe" in request.POST else None
     found = forecast(case.org, form.value, case)
-    agents = [(agent, _bars(agent)) for agent in found.agents]
+    in_hand = [agent for agent in found.agents if agent.step == form.open_step.get("name")]
+    agents = [(agent, _bars(agent)) for agent in in_hand or found.agents]
     context = {"case": case, "refused": refused, "forecast": found, "agents": agents}
     drawing = {"outline": outline(form.value, form.open)} if "steps" in form.value else {}
     return render(request, "editor/forecast.html", context | drawing)

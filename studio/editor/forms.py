@@ -79,6 +79,8 @@ class ContentForm(MergingForm):
     ) -> None:
         base, posted = _base(data, case.draft), data or {}
         self.checks = checks and data is not None and "_change" not in data
+        # A save need not check the steps that it leaves as they were. Publishing checks them all.
+        self.unchanged = {dumps(step) for step in objects_at(base, "steps")} if "_base" in posted else set()
         self.asked_open = str(posted.get("_open", open_step))
         change = str(posted.get("_change", "")).rpartition(" ")[2]
         self.posted_steps = {found[1] for name in [*posted, change] if (found := re.match(r"steps\.(\d+)", name))}
@@ -107,7 +109,9 @@ class ContentForm(MergingForm):
         return _is_step(path) and str(path[1]) not in self.posted_steps
 
     def is_closed(self, path: Path) -> bool:
-        return _is_step(path) and not self.checks and path[1] != self.open
+        if not _is_step(path) or path[1] == self.open:
+            return False
+        return not self.checks or dumps(self.value["steps"][path[1]]) in self.unchanged
 
     def _open_after_change(self, asked: str) -> int | None:
         total = len(objects_at(self.value, "steps"))

@@ -54,6 +54,20 @@ def test_a_fault_in_a_closed_step_opens_it(lab, client):
     assert "steps.0.name" not in fields_of(page.text)
 
 
+def test_a_save_checks_a_step_that_was_changed_and_then_closed(lab, client):
+    create(lab, {"steps": [{"type": "agent", "name": name, "objective": "Look."} for name in "abc"]})
+    typed = opened(client, f"{URL}?step=0") | {"steps.0.max_iterations": "many", "_open": "1", "_change": ""}
+    page = client.post(URL, fields_of(client.post(URL, typed).text) | {"_base": typed["_base"]})
+    assert list(page.context["form"].errors) == ["steps.0.max_iterations"]
+    assert "steps.2.name" not in page.context["form"].fields
+
+
+def test_the_forecast_details_the_open_agent(lab, client):
+    create(lab, {"steps": [{"type": "agent", "name": name, "objective": "Look."} for name in ("one", "two")]})
+    panel = client.post(f"{URL}/forecast", opened(client, f"{URL}?step=1")).text
+    assert ("one: first prompt" in panel, "two: first prompt" in panel) == (False, True)
+
+
 def test_empty_fields_show_what_they_inherit(lab, client):
     create(lab, {})
     form = client.get(URL).context["form"]
