@@ -24,7 +24,11 @@ from studio.core.pages.schema_forms import SchemaForm
 Kind = Review.Kind
 STEPS_SHOWN, MOST_CHANGES, MOST_DOCUMENTS = 3, 200, 300
 OUTSIDE_KINDS = ("http", "mcp")
-TEXT_LABELS: dict[str, str] = {Kind.QUESTION: "Your answer", Kind.ESCALATION: "New instructions"}
+TEXT_LABELS: dict[str, str] = {
+    Kind.QUESTION: "Your answer",
+    Kind.ESCALATION: "New instructions",
+    Kind.EXCEPTIONS: "If you reject the whole result, say why (optional)",
+}
 IF_OVERDUE = {"flag": "it is flagged, and keeps waiting", "reject": "it is rejected", "cancel": "the run is cancelled"}
 
 
@@ -115,7 +119,8 @@ def proposal_of(review: Review, arguments: dict[str, Any], preview: list[dict[st
 def purpose_of(review: Review) -> str:
     """What its owner says that an outside tool is for. An address alone tells a reviewer little."""
     spec = _tool_of(review)
-    return str(spec["description"]) if spec.get("kind") in OUTSIDE_KINDS else ""
+    # What follows the owner's words is a hint for the model.
+    return str(spec["description"]).partition(" (Any further arguments")[0] if spec.get("kind") in OUTSIDE_KINDS else ""
 
 
 def approval_label(review: Review, effect: str) -> str:

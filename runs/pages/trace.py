@@ -126,7 +126,8 @@ def lines_of(run: Run, first: int, last: int) -> list[Line]:
     for call in run.calls.filter(step_number__range=span).defer("hold", "view", "segments"):
         found[call.step_number].call = call
     reviews = run.reviews.filter(step__number__range=span).select_related("step", "decided_by")
-    for review in reviews.only("run", "kind", "status", "decision", "text", "step__number", "decided_by"):
+    told = ("run", "kind", "status", "decision", "text", "step__number", "decided_by", "arguments", "decided_arguments")
+    for review in reviews.only(*told):
         found[review.step.number].reviews.append(review)
     children = run.children.filter(parent_step__range=span)
     for child in children.filter(position__lt=CHILDREN_LISTED).only("parent", "parent_step", "title", "status"):

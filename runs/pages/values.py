@@ -6,6 +6,7 @@ from typing import Any
 from documents.models import Document
 from documents.references import parse_reference
 from runs.context.results import plain
+from studio.core.pages.formats import as_decimal
 
 MOST_FACTS, MOST_COLUMNS, LONGEST_FACT, LONGEST_CELL = 100, 60, 2000, 300
 
@@ -23,6 +24,12 @@ class Grid:
     columns: list[str]
     rows: list[list[str]]
     count: int
+
+    @property
+    def figure_columns(self) -> set[int]:
+        """The places of the columns that hold only numbers, which line up on the right."""
+        columns = enumerate(zip(*self.rows, strict=True))
+        return {place for place, cells in columns if all(as_decimal(cell) is not None for cell in cells if cell)}
 
 
 @dataclass

@@ -29,6 +29,16 @@ def test_an_approval_says_what_an_outside_tool_is_for_and_where_it_goes(lab, out
     lab.run(call("hold_invoice", number="INV-204"), tools=tools("hold_invoice"))
     page = signed_in(reviewer).get("/inbox").text
     assert all(text in page for text in ("Stops a payment.", f"{outside.host}/holds", "Approve: Hold invoice"))
+    assert "further arguments" not in page
+
+
+def test_a_trace_says_when_the_reviewer_changed_what_was_approved(lab, signed_in, owner):
+    lab.findings(requires_approval=True)
+    write = call("log_finding", rows=[{"ref": "A", "amount": 500}])
+    run = lab.decide(lab.run(write, write, complete(), tools=tools("log_finding")), "approve")
+    assert "changed it first" not in signed_in(owner).get(f"/runs/{run['id']}").text
+    lab.decide(run, "approve", arguments={"rows": [{"ref": "A", "amount": 50}]})
+    assert signed_in(owner).get(f"/runs/{run['id']}").text.count("changed it first") == 1
 
 
 def test_a_row_that_a_model_read_is_approved_beside_the_document_that_it_came_from(lab, signed_in, reviewer):
