@@ -124,10 +124,11 @@
     toast(reasons[detail.xhr.status] ?? "Something went wrong on the server. Reload the page to see where things stand.", "danger");
   });
   document.addEventListener("htmx:sendError", () => toast("Process Studio cannot be reached. Check your connection.", "danger"));
-  // On a small screen the current tab or sidebar link may lie beyond the edge.
+  // On a small screen the current tab or sidebar link may lie beyond the edge, or where the edge fades.
+  const FADE = 40;
   for (const link of document.querySelectorAll(":is(.tabs, .sidebar nav) > [aria-current]")) {
     const [own, bar] = [link, link.parentElement].map((each) => each.getBoundingClientRect());
-    link.parentElement.scrollBy(own.right - bar.right, own.bottom - bar.bottom);
+    link.parentElement.scrollBy(own.right - bar.right + FADE, own.bottom - bar.bottom + FADE);
   }
   // A response raises a toast with the header HX-Trigger: {"toast": "Saved."}
   document.addEventListener("toast", ({ detail }) => toast(detail.value, "success"));

@@ -100,6 +100,8 @@ def inputs_form(data: QueryDict | None, trigger: Trigger) -> SchemaForm:
     """The fixed values. Which of them are required depends on the trigger, which checks that as it is saved."""
     declared = declared_inputs(trigger.case)
     schema = values_schema(declared)
+    for value in declared:
+        schema["properties"][value.name] |= {"title": value.label, "description": ""}
     initial = {name: value for name, value in trigger.inputs.items() if name in schema["properties"]}
     recent = find_documents(trigger.org, status="ready", latest=True)[:DOCUMENTS_OFFERED]
     options = {NEWEST + tag: NEWEST_LABEL.format(tag) for tag in tags_in_use(trigger.org)} | _chosen_documents(trigger)

@@ -26,7 +26,7 @@ def _price(label: str, name: str) -> forms.DecimalField:
         label=label,
         help_text=api_name("In US dollars.", name),
         required=False,
-        widget=forms.TextInput({"inputmode": "decimal"}),
+        widget=forms.TextInput({"inputmode": "decimal", "placeholder": "As listed"}),
         error_messages={"invalid": "Enter a number such as 0.15, without a currency sign."},
     )
 
@@ -103,6 +103,7 @@ class ConnectionForm(Form):
         else:
             initial |= {name: f"{price:f}" for name, price in prices.items() if price is not None}
         super().__init__(data, initial=initial)
+        self.fields["context_window"].widget.attrs["placeholder"] = "As listed"
         if connection.encrypted_key:
             self.fields[
                 "api_key"

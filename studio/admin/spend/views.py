@@ -29,7 +29,8 @@ class CapForm(Form):
         label="Most this case may cost in a month, in dollars",
         required=False,
         min_value=0,
-        help_text=api_name("Leave it empty for no cap of its own. The organization’s still holds.", "monthly_cost_usd"),
+        widget=forms.TextInput({"inputmode": "decimal", "placeholder": "No cap of its own"}),
+        help_text=api_name("The organization’s cap holds as well.", "monthly_cost_usd"),
     )
 
 
