@@ -23,6 +23,11 @@ def test_it_shows_the_real_first_prompt_without_a_call(lab):
     assert agent["segments"] == {name: tokens for name, tokens in Call.objects.get().segments.items() if tokens}
 
 
+def test_a_mistyped_number_is_explained_in_plain_words(lab):
+    found = forecast(lab, objective="Check.", max_iterations="ten")
+    assert found["problems"] == ["Enter a whole number. (max_iterations)"]
+
+
 @pytest.mark.parametrize("strategy", ["token_aware", "sliding_window"])
 def test_a_run_of_large_results_stays_within_it(lab, strategy):
     document = lab.upload("ref,note\n" + "".join(f"R{n},{'some words ' * 20}\n" for n in range(900)))
