@@ -205,7 +205,10 @@ class _Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers["Content-Length"])
+        if len(sent := self.rfile.read(length)) < length:
+            raise ConnectionResetError
+        body = json.loads(sent)
         reply, answer = self.server.model.answer(self.path.partition("?")[0], self.headers, body)
         if reply.wait_for is not None:
             reply.wait_for.wait(LONGEST_WAIT)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from tests.benchmarks.plumbing import served, until
+from tests.benchmarks.plumbing import served, until, verdict
 
 SIZES = (5_000, 100_000, 1_000_000)
 ROUNDS = 5
@@ -85,6 +85,8 @@ def time_reading(client, path, size, style):
         f"{style:7}{size:>10,} rows: ready in {ready:.2f} s, of which the request {sent:.2f} s; "
         f"script {script:.2f} s ({ready / script:.1f}x), its work alone {work:.2f} s ({ready / work:.1f}x)"
     )
+    if size == SIZES[-1]:
+        print(f"{style} CSV ready, to the script: {verdict(ready / script, at_most=2)}")
     return document["id"]
 
 

@@ -12,7 +12,7 @@ import sys
 from functools import partial
 
 from tests import model_server
-from tests.benchmarks.plumbing import fresh_studio, open_lab
+from tests.benchmarks.plumbing import fresh_studio, open_lab, report_growth
 from tests.benchmarks.scripted import ForgetfulModel
 from tests.benchmarks.task import count_as_client, engine_seconds
 from tests.model_server import call, complete
@@ -148,10 +148,8 @@ def main(*words):
         for label, (kind, size, grows) in KINDS.items():
             if not words or any(word in label for word in words):
                 small, large = (cpu_seconds(lab, kind, each) for each in (size // 10, size))
-                lines.append((large / small / (10 if grows else 1), small, large, f"{size:,} {label}"))
-    print(f"{'a tenth':>9}{'whole':>9}  growth beyond the job's own")
-    for growth, small, large, label in sorted(lines, reverse=True):
-        print(f"{small:8.2f}s{large:8.2f}s{growth:6.2f}x  {label}")
+                lines.append((small, large, 10 if grows else 1, f"{size:,} {label}"))
+    report_growth(lines)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from pathlib import Path
 SOURCES = ("invoices", "orders", "receipts")
 COMPARED = ["po", "amount", "quantity"]
 REPEATS = 3
+SPEED_TARGETS = {"datacompy": 2, "pandas": 4}
 AMOUNT, DATE = {"field": "amount", "tolerance": "0.05"}, {"field": "date", "window_days": 7}
 NAME = {"field": "vendor", "similarity": 90}
 PASSES = {
@@ -146,6 +147,20 @@ def compare(rows):
         seconds, peak, exceptions = min(runs)
         label = f"{contender}, {variant}"
         print(f"{label:28}{seconds:8.3f} s{seconds / ours:7.1f}x{peak:7.0f} MB{exceptions:9,} exceptions")
+    if rows >= 1_000_000:
+        judge({entry: min(runs) for entry, runs in results.items()})
+
+
+def judge(best):
+    # Not at the top: the peers' interpreter imports this module, and has no Django.
+    from tests.benchmarks.plumbing import verdict
+
+    ours, our_peak, _ = best["studio", "keyed"]
+    for (peer, start), (seconds, peak, _) in best.items():
+        if peer in SPEED_TARGETS:
+            print(f"Speed, to {peer} on {start}: {verdict(seconds / ours, at_least=SPEED_TARGETS[peer])}")
+        if peer == "datacompy":
+            print(f"Memory, to {peer} on {start}: {verdict(our_peak / peak, at_most=1)}")
 
 
 def main():

@@ -12,6 +12,8 @@ import sys
 import time
 from datetime import timedelta
 
+from tests.benchmarks.plumbing import verdict
+
 ROUNDS = 11
 RUN_FILTERS = [
     "",
@@ -121,10 +123,14 @@ def main(runs=100_000):
         return pipe.recv()
 
     print(f"{[pipe.recv() for pipe in pipes][-1]}: best ms of {ROUNDS} with 100 runs, with {runs:,}, and the ratio")
+    ratios = {}
     for path in PATHS:
         rounds = [[timed(pipe, path) for pipe in pipes] for _ in range(ROUNDS)]
         small, large = map(min, zip(*rounds, strict=True))
-        print(f"{small:7.1f} {large:7.1f} {large / small:5.2f}x {'!' if large > 2 * small else ' '} {path}", flush=True)
+        ratios[path] = large / small
+        print(f"{small:7.1f} {large:7.1f} {ratios[path]:5.2f}x {path}", flush=True)
+    for path in [path for path in PATHS if ratios[path] > 2] or [max(PATHS, key=ratios.get)]:
+        print(f"{path}: {verdict(ratios[path], at_most=2)}")
     for pipe in pipes:
         pipe.send(None)
 

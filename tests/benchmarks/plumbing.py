@@ -37,6 +37,16 @@ def verdict(ratio, *, at_most=float("inf"), at_least=0):
     return f"{ratio:.2f}x (target {target}: {'met' if at_least <= ratio <= at_most else 'MISSED'})"
 
 
+def report_growth(timings):
+    """Each is the seconds for a tenth and for the whole, how many times as large the job itself is, and a label."""
+    lines = sorted(
+        ((large / small / times, small, large, label) for small, large, times, label in timings), reverse=True
+    )
+    print(f"{'a tenth':>9}{'whole':>9}  growth beyond the job's own")
+    for growth, small, large, label in lines:
+        print(f"{small:8.2f}s{large:8.2f}s{growth:6.2f}x  {label}")
+
+
 def open_lab(url, **connection):
     """The studio in this process, on the database that the environment names, with a model at `url`."""
     django.setup()

@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tests.benchmarks.plumbing import seconds, served, until
+from tests.benchmarks.plumbing import seconds, served, until, verdict
 
 FIELDS = 'table_id, change_id, number, revision, "key", data'
 
@@ -40,8 +40,8 @@ def invoices(count, *, shuffled, cents=0):
     return rows.write_csv().encode()
 
 
-def upload(client, content):
-    document = client.post("/api/v1/documents", files={"file": (f"{uuid.uuid4().hex}.csv", content)}).json()
+def upload(client, content, ending="csv"):
+    document = client.post("/api/v1/documents", files={"file": (f"{uuid.uuid4().hex}.{ending}", content)}).json()
     return until(client, f"/documents/{document['id']}", "ready")
 
 
@@ -105,6 +105,8 @@ def imports(client, count):
         (took, meanwhile), bulk = timed_import(client, name, document), bulk_load(name)
         order = "shuffled keys" if shuffled else "keys in order"
         print(f"{count:>9,} import, {order}: {took:.2f} s, bulk load {bulk:.2f} s, {took / bulk:.2f}x; {meanwhile}")
+        if count >= 1_000_000:
+            print(f"Import with {order}, to the bulk load: {verdict(took / bulk, at_most=2)}")
 
 
 def reads(count):
@@ -127,7 +129,7 @@ def compare_reads(client, counts):
             times[count].append(seconds(lambda path=path, query=query: client.get(path, params=query)))
         medians = {count: statistics.median(each) * 1000 for count, each in times.items()}
         figures = ", ".join(f"{ms:.1f} ms at {count:,}" for count, ms in medians.items())
-        print(f"{label}: {figures}; {medians[counts[-1]] / medians[counts[0]]:.2f}x")
+        print(f"{label}: {figures}; {verdict(medians[counts[-1]] / medians[counts[0]], at_most=2)}")
 
 
 def whole_table_work(client, count):

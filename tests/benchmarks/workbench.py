@@ -37,7 +37,11 @@ def large_match(client, count):
         {"type": "match", "name": "rec", "sources": sources, "passes": passes},
         {"type": "resolve_exceptions", "name": "resolve", "over": "@rec.exceptions", "carry_forward": carry},
     ]
-    return until(client, f"/runs/{call(client, '/runs', {'steps': steps})['id']}", "paused")["id"]
+
+    def match():
+        return until(client, f"/runs/{call(client, '/runs', {'steps': steps})['id']}", "paused")["id"]
+
+    return timed("launch to the review queue", match)
 
 
 def work_through(client, run):
