@@ -1,4 +1,4 @@
-"""Celery only carries nudges between processes. What is owed, and to whom, is in the database."""
+"""The broker carries nudges between processes. What is owed, and to whom, is in the database."""
 
 import os
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import NoReturn
 
-from runs.actions.base import Outcome
+from runs.actions.base import Outcome, count_of
 from runs.actions.builtin import COMPLETE, PAUSE, Pause, builtin_specs
 from runs.engine.acting import REFUSALS, act
 from runs.engine.calling import out_of_time, settle_lost_call
@@ -125,7 +125,7 @@ class AgentLoop:
         return f"The agent repeated {' and '.join(actions)} {self.agent.on_stuck.iterations} times with no new result"
 
     def _out_of_steps(self) -> Stop:
-        reason = f"Stopped at its limit of {self.agent.max_iterations} steps (max_iterations)."
+        reason = f"Stopped at its limit of {count_of(self.agent.max_iterations, 'step')} (max_iterations)."
         self.work.commit_carried()
         results = self.work.run.steps.filter(kind=Step.Kind.TURN, success=True)
         # A tool's result says more than the acknowledgement of a note to self.

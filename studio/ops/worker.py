@@ -1,6 +1,7 @@
 """The working half of the studio, and how a process stops."""
 
 import contextlib
+import os
 import signal
 import sys
 import threading
@@ -34,6 +35,9 @@ def working(say: Callable[[str], object]) -> Iterator[None]:
             sys.stdout.flush()
         with contextlib.suppress(KeyboardInterrupt):
             scheduler.drain(settings.DRAIN_SECONDS)
+        if scheduler.running:
+            # Their leases are handed back, and an ordinary exit would wait for their threads.
+            os._exit(0)
 
 
 def wait_until_stopped(say: Callable[[str], object], ready: str) -> None:
@@ -51,8 +55,7 @@ def wait_until_stopped(say: Callable[[str], object], ready: str) -> None:
 
 def _take_nudges() -> None:
     if nudges.has_broker():
-        quiet = dict.fromkeys(("without_heartbeat", "without_mingle", "without_gossip"), True)
-        app.WorkController(pool="solo", concurrency=1, prefetch_multiplier=0, **quiet).start()
+        app.WorkController(pool="solo", concurrency=1, prefetch_multiplier=0, **nudges.QUIETLY).start()
 
 
 def _allow_open_files() -> None:

@@ -10,6 +10,8 @@ from django.conf import settings
 
 logger = logging.getLogger(__name__)
 REST_AFTER_FAILURE = 5
+# Celery's workers need not hear from one another.
+QUIETLY = dict.fromkeys(("without_heartbeat", "without_mingle", "without_gossip"), True)
 # Set once this process has a scheduler of its own.
 listening = threading.Event()
 arrived = threading.Event()

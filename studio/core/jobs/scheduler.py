@@ -1,22 +1,24 @@
-"""A worker's threads, and the one that hands them jobs."""
+"""Choosing the jobs of this process, and handing each to its Celery worker."""
 
 import logging
-import queue
 import threading
 import time
 from collections.abc import Callable
+from weakref import WeakValueDictionary
 
+from celery import shared_task
 from django.db import Error, connection
 
-from studio.core.jobs import heartbeat, nudges, pool
+from studio.core.jobs import heartbeat, nudges, pool, workforce
 from studio.core.jobs.dispatch import advance
 from studio.core.jobs.fairness import Shares
 from studio.core.jobs.lease import draining, release_connection
-from studio.core.jobs.sweeper import Owed, owed
+from studio.core.jobs.sweeper import Lane, Owed, job_models, owed
 
 logger = logging.getLogger(__name__)
 SWEEP_SECONDS = 0.25
 REST_AFTER_FAILURE = 1
+_schedulers: "WeakValueDictionary[int, Scheduler]" = WeakValueDictionary()
 
 
 class Scheduler:
@@ -25,11 +27,11 @@ class Scheduler:
     def __init__(self, threads: int) -> None:
         self.shares = Shares(threads)
         self.running: set[Owed] = set()
-        self._chosen: queue.SimpleQueue[Owed | None] = queue.SimpleQueue()
-        self._threads: list[threading.Thread] = []
         self._sweeper = threading.Thread(target=self._sweep_until_draining, name="sweeper", daemon=True)
 
     def start(self) -> None:
+        _schedulers[id(self)] = self
+        workforce.start()
         nudges.listening.set()
         self._sweeper.start()
 
@@ -41,10 +43,8 @@ class Scheduler:
         nudges.arrived.set()
         try:
             self._sweeper.join(seconds)
-            for _ in self._threads:
-                self._chosen.put(None)
-            for thread in self._threads:
-                thread.join(max(deadline - time.monotonic(), 0))
+            while self.running and time.monotonic() < deadline:
+                time.sleep(0.02)
         finally:
             heartbeat.hand_back()
 
@@ -64,22 +64,21 @@ class Scheduler:
         took = time.monotonic() - started
         for job in self.shares.choose(found, running):
             self.running.add(job)
-            self._chosen.put(job)
-            if len(self._threads) < len(self.running):
-                self._threads.append(threading.Thread(target=self._work, name="job", daemon=True))
-                self._threads[-1].start()
+            workforce.send(advance_task.name, id(self), job_models().index(job.model), job.pk, *job.lane[:2])
         if len(found) >= self.shares.threads:
             # A long backlog takes time to read, which must not crowd out the work itself.
             time.sleep(min(4 * took, SWEEP_SECONDS))
 
-    def _work(self) -> None:
-        while job := self._chosen.get():
-            pool.lane.set(job.lane)
-            if not draining.is_set():
-                _surviving_the_database(lambda: _advance(job))
-            self.running.discard(job)
-            nudges.arrived.set()
-        connection.close()
+
+@shared_task(name="advance")  # type: ignore[untyped-decorator]
+def advance_task(chosen_by: int, kind: int, pk: str, org: int, case: int) -> None:
+    scheduler, model = _schedulers[chosen_by], job_models()[kind]
+    job = Owed(model, pk, Lane(org, case, model))
+    pool.lane.set(job.lane)
+    if not draining.is_set():
+        _surviving_the_database(lambda: _advance(job))
+    scheduler.running.discard(job)
+    nudges.arrived.set()
 
 
 def _advance(job: Owed) -> None:
