@@ -168,6 +168,8 @@ def _actions(org: Org, content: Content) -> dict[str, ActionSpec]:
 def _connections(org: Org, content: Content, mode: TrialMode) -> dict[str, ConnectionPlan]:
     connections = {}
     for prefix, agent in agents_of(content):
+        if (agent.connection or DEFAULT_CONNECTION) in connections:
+            continue
         name = mode.connection or agent.connection
         found = (org.connections.filter(name=name) if name else org.connections).first()
         if mode.by_hand:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db.models import F, Max
+from django.db.models import F
 from django.utils import timezone
 
 from runs.models import Delivery, DeliveryState, Webhook, WebhookFormat
@@ -18,7 +18,8 @@ from studio.core.signatures import signed_headers
 from studio.core.text import storable
 
 TEST = "test"
-QUIET = timedelta(minutes=5)
+# A person or a chat room gets at most this many messages in any such period.
+MOST_MESSAGES, PERIOD = 5, timedelta(minutes=5)
 PAUSES = [timedelta(seconds=seconds) for seconds in (10, 60, 300, 1800, 7200, 21_600)]
 WEBHOOK_SECONDS = 15.0
 
@@ -44,14 +45,14 @@ def deliver(delivery: Delivery, lease: Lease) -> datetime | None:
 
 
 def _seal(delivery: Delivery) -> datetime | None:
-    """People get one message in each quiet period, with all that happened in it. Returns when to come back, if so."""
+    """A message takes along all that waits for the same people. Returns when to come back, if it must wait itself."""
     now, carried = timezone.now(), 0
     if delivery.event != TEST and (delivery.webhook is None or delivery.webhook.format == WebhookFormat.SLACK):
         to = {"member": delivery.member_id} if delivery.member_id else {"webhook": delivery.webhook_id}
         theirs = Delivery.objects.filter(carrier=None, **to).exclude(event=TEST)
-        last: datetime | None = theirs.filter(sealed__gt=now - QUIET).aggregate(last=Max("sealed"))["last"]
-        if last:
-            return last + QUIET
+        recent = list(theirs.filter(sealed__gt=now - PERIOD).order_by("-sealed")[:MOST_MESSAGES])
+        if len(recent) == MOST_MESSAGES and (oldest := recent[-1].sealed):
+            return oldest + PERIOD
         waiting = theirs.filter(sealed=None).exclude(pk=delivery.pk)
         carried = waiting.update(carrier=delivery, epoch=F("epoch") + 1, lease_until=None, due_at=None)
     delivery.row().update(sealed=now, event_count=carried + 1)

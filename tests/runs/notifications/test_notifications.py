@@ -86,10 +86,18 @@ def test_many_reviews_share_a_mail_and_children_end_silently(lab, smtp, reviewer
     step = {"type": "agent", "name": "each", "objective": "Check @item.", "for_each": "@input.names"}
     run = lab.run(steps=[step], inputs={"names": [f"n{n}" for n in range(25)]})
     later(lab, minutes=6)
-    assert 1 <= len(smtp.subjects(reviewer)) <= 2
+    assert 1 <= len(smtp.subjects(reviewer)) <= 6
     assert sum(Delivery.log_of(lab.org).values_list("event_count", flat=True)) == Review.objects.count() > 2
     lab.owner.post(f"/runs/{run['id']}/cancel")
     assert Delivery.objects.filter(event="run.ended").count() == 1
+
+
+def test_the_sixth_message_in_five_minutes_waits_for_those_after_it(lab, smtp, owner):
+    for _ in range(8):
+        lab.run(complete("Done"))
+    assert len(smtp.subjects(owner)) == 5
+    later(lab, minutes=6)
+    assert sorted(Delivery.log_of(lab.org).values_list("event_count", flat=True)) == [1, 1, 1, 1, 1, 3]
 
 
 def test_trials_tell_nobody(lab, smtp):

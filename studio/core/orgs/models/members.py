@@ -57,7 +57,8 @@ class Member(models.Model):
     def require(self, permission: Permission) -> None:
         if not self.can[permission]:
             allowed = " or ".join(role.label.lower() for role in ROLES_WITH[permission])
-            raise PermissionDenied(f"This needs the role {allowed}; yours is {Role(self.role).label.lower()}.")
+            yours = Role(self.role).label.lower()
+            raise PermissionDenied(f"This needs the role {allowed}; yours is {yours}. An admin can change it.")
 
 
 class ApiKey(models.Model):
