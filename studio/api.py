@@ -1,4 +1,4 @@
-from ninja import NinjaAPI
+from ninja import NinjaAPI, Swagger
 
 from studio.accounts.throttle import MemberRate
 from studio.core.api.auth import needs
@@ -9,6 +9,8 @@ api = NinjaAPI(
     title="Process Studio",
     version="1",
     urls_namespace="api",
+    # Deep links would put a link inside each operation's button, which screen readers cannot reach.
+    docs=Swagger(settings={"deepLinking": False}),
     auth=needs("view"),
     throttle=MemberRate(),
     parser=ExactParser(),

@@ -67,6 +67,8 @@ def test_a_new_key_works_in_the_api_reference_which_loads_nothing_from_outside(p
     accessible(tab)
 
     tab.goto("/api/v1/docs")
+    expect(tab.locator(".opblock").first).to_be_visible()
+    accessible(tab)
     tab.get_by_role("button", name="Authorize").click()
     tab.locator(".modal-ux input").fill(key)
     tab.get_by_role("button", name="Apply credentials").click()
