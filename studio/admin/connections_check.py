@@ -3,17 +3,20 @@
 import json
 import time
 
-from django import db
 from pydantic import BaseModel
 
 from runs.connections import endpoint_of, prices_of, uses_native_tools
-from runs.llm.client import complete, warm_up
+from runs.llm.client import complete, framing_tokens, warm_up
 from runs.llm.types import ProviderError, Reply, Request
+from runs.spend.prepaid import prepay
+from runs.spend.reserve import FREE, OverCap
 from studio.core.budgeter.prices import Usage
+from studio.core.jobs.lease import release_connection
 from studio.core.money import to_dollars
 from studio.core.orgs.models import Connection, Member, audit
 
 REPLY_CAP = 256
+MOST_INPUT = 400  # A token for each byte of the request.
 TIMEOUT_SECONDS = 90  # A local server may first have to load the model.
 SCHEMA = {"type": "object", "properties": {"ready": {"type": "boolean"}}, "required": ["ready"]}
 TOOL = {"type": "function", "function": {"name": "report", "description": "Say you are ready.", "parameters": SCHEMA}}
@@ -30,22 +33,28 @@ class ConnectionCheck(BaseModel):
 
 
 def check_connection(member: Member, connection: Connection) -> ConnectionCheck:
-    native = uses_native_tools(connection)
+    native, prices = uses_native_tools(connection), prices_of(connection) or FREE
+    cost = prices.worst_case(MOST_INPUT + framing_tokens(connection.model), REPLY_CAP)
+    try:
+        correct_to = prepay(member.org_id, cost)
+    except OverCap as error:
+        return ConnectionCheck(ok=False, message=str(error), duration_ms=0)
     warm_up()
-    if not db.connection.in_atomic_block:
-        db.connection.close()  # Back to the pool while the model thinks.
+    release_connection()
     started = time.monotonic()
     try:
         reply = complete(endpoint_of(connection), _request(native))
     except ProviderError as error:
+        cost = cost if error.maybe_billed else 0
         check = ConnectionCheck(ok=False, message=str(error), duration_ms=0)
     else:
+        cost = prices.cost(reply.usage) if reply.usage else cost
         advice = _advice(reply, native)
         check = ConnectionCheck(ok=True, message="The model answered.", advice=advice, duration_ms=0, usage=reply.usage)
     check.duration_ms = round((time.monotonic() - started) * 1000)
-    prices = prices_of(connection)
-    cost = to_dollars(prices.cost(check.usage)) if prices and check.usage else None
-    audit(member, "connection.tested", connection.name, api_base=connection.api_base, ok=check.ok, cost_usd=cost)
+    correct_to(cost)
+    details = {"api_base": connection.api_base, "ok": check.ok, "cost_usd": to_dollars(cost)}
+    audit(member, "connection.tested", connection.name, **details)
     return check
 
 

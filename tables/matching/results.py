@@ -1,7 +1,6 @@
 """Reading a stored result. It holds only row numbers; the cells come from the sources' own files."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
@@ -12,10 +11,8 @@ import polars as pl
 
 from documents.readers.cells import jsonable
 from documents.readers.grid import LINE
-from tables.matching.exceptions import ID_DIGITS
 from tables.matching.sources import ROW, Files, Source, open_sources
 
-EXCEPTION_ID = re.compile(rf"\bex_[0-9a-f]{{{ID_DIGITS}}}\b")
 ORIGIN = "__origin__"
 # The column that `rows` adds for each state.
 LABELS = {"matched": "__group__", "open": "__exception__", "excluded": "__reason__"}

@@ -111,3 +111,13 @@ def test_the_test_makes_one_call_and_says_what_would_trouble_a_run(api, admin, a
     assert (weak["ok"], len(weak["advice"])) == (True, 2)
     assert (refused["ok"], "401" in refused["message"], KEY in refused["message"]) == (False, True, False)
     assert [headers["Authorization"] for headers in model_server.headers] == [f"Bearer {KEY}"] * 3
+
+
+def test_the_test_is_charged_to_the_month_and_never_crosses_its_cap(api, admin, add, model_server):
+    made = add(api_base=model_server.url, input_cost_per_million=1, output_cost_per_million=2)
+    path = f"/connections/{made['id']}/test"
+    model_server.script(call("report", ready=True).using(usage=(100, 10)), error(401))
+    assert [api(admin).post(path)["ok"] for _ in range(2)] == [True, False]
+    assert api(admin).patch("/org", {"monthly_cost_usd": "0.0005"})["month"]["spent_usd"] == "0.00012"
+    assert "monthly cap" in api(admin).post(path)["message"]
+    assert len(model_server.requests) == 2

@@ -1,6 +1,6 @@
 import json
 
-from tables.matching.results import EXCEPTION_ID
+from runs.engine.completion import CITATION
 
 BY_REF = {"match_on": ["ref"], "compare": [{"field": "amount"}]}
 FILES = {
@@ -19,7 +19,7 @@ def test_exceptions_are_paged_and_filtered_with_the_largest_first(match):
     assert result.exceptions(ids=ids[2:]) == everything[2:]
     assert result.exceptions(ids=[]) == result.exceptions(9) == result.groups(9) == []
     assert result.unknown([ids[0], "ex_000000000000"]) == ["ex_000000000000"]
-    assert EXCEPTION_ID.findall(f"See {ids[0]}, and ({ids[1]}).") == ids[:2]
+    assert CITATION.findall(f"See {ids[0]}, and ({ids[1]}).") == ids[:2]
 
 
 def test_a_near_miss_names_the_exception_that_holds_it(match):
