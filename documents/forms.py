@@ -9,6 +9,7 @@ from studio.core.pages.forms import Form, api_name
 
 AUTOMATIC = ("", "Automatic")
 DELIMITERS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Vertical bar", " ": "Space"}
+ALIGNED = {"True": "Read as rows", "False": "Keep as text"}
 # One choice for each column stands for these options.
 READ_AS: dict[str, tuple[str, dict[str, str]]] = {
     "text": ("Text", {"type": "text"}),
@@ -71,6 +72,8 @@ class CorrectionsForm(Form):
             self._add_choice("encoding", "Encoding", ENCODINGS, source.get("encoding"))
         if "delimiter" in source or not source:
             self._add_choice("delimiter", "Separator", DELIMITERS, source.get("delimiter"))
+        if source.get("format") == "aligned" or not source or "aligned" in document.options:
+            self._add_choice("aligned", "Columns lined up with spaces", ALIGNED, "True" if source else None)
         self.file_fields = list(self.fields)
         for place, column in enumerate(self.columns):
             given = document.options.get("columns", {}).get(column["name"], {}).items()
@@ -81,7 +84,7 @@ class CorrectionsForm(Form):
             self._add_choice(f"column_{place}", column["name"], choices, column["type"])
 
     def _add_choice(self, name: str, label: str, choices: dict[str, str], found: str | None) -> None:
-        given = self.initial.get(name)
+        given = str(self.initial.get(name, ""))
         automatic = ("", f"Automatic: {choices.get(found, found)}") if found and not given else AUTOMATIC
         # The API may have set a value that is not on offer here.
         other = [(given, given)] if given and given not in choices else []

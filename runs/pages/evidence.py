@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from runs.models import Match
-from studio.core.content.match import Comparison, MatchRules, Pass
+from studio.core.content.match import Comparison, Derived, MatchRules, Pass
 
 
 def shown_match(match: Match) -> dict[str, Any]:
@@ -17,12 +17,20 @@ def _sentences(rules: MatchRules) -> Iterator[str]:
     for name, columns in rules.fields.items():
         yield f"{name} is {', '.join(f'“{column}” in {source}' for source, column in columns.items())}."
     for derived in rules.derived:
-        yield f"{derived.name} is worked out{_among(derived.sources)}: {derived.operation} {' and '.join(derived.of)}."
+        yield f"{derived.name} is worked out{_among(derived.sources)}: {_calculation(derived)}."
     for rule in rules.exclude:
         test = f"{rule.field} {rule.when.replace('_', ' ')} {rule.value}".strip()
         yield f"Rows are excluded{_among(rule.sources)} when {test}: {rule.reason}"
     for number, each in enumerate(rules.passes, 1):
         yield f"Pass {number}: {'; '.join(_clauses(each))}."
+
+
+def _calculation(derived: Derived) -> str:
+    if derived.operation != "sign":
+        return f"{derived.operation} {' and '.join(derived.of)}"
+    amount, marks = derived.of
+    negative = " or ".join(f"“{mark}”" for mark in derived.negative) or "a usual mark for a debit"
+    return f"{amount}, with its sign reversed where {marks} is {negative}"
 
 
 def _clauses(each: Pass) -> Iterator[str]:

@@ -35,6 +35,13 @@ def test_a_skipped_line_can_be_kept(signed_in, owner, path):
     assert "14,520.00" in page.text
 
 
+def test_a_lined_up_table_can_be_read_as_rows_or_as_text(signed_in, owner, org):
+    document = store(org, "a.txt", b"Invoice 7\n\nItem     Amount\nBolts     20.00\nNuts      15.00\n")
+    for choice, kind in (("True", "rows"), ("False", "text"), ("True", "rows"), ("", "text")):
+        signed_in(owner).post(f"{document.get_absolute_url()}/corrections", {"aligned": choice})
+        assert org.documents.get().preview.kind == kind
+
+
 def test_a_new_version_takes_the_name_and_tags(signed_in, owner, org, path):
     signed_in(owner).post(f"{path}/upload", {"file": SimpleUploadedFile("export.json", b'[{"amount": 1}]')})
     newest = org.documents.get(version=2)

@@ -40,6 +40,15 @@ def test_rules_that_the_model_chose_are_spelt_out(lab, seen):
     assert '<th scope="row">Items</th><td class="num">2</td>' in page
 
 
+def test_the_marks_that_reverse_a_sign_are_spelt_out(lab, seen):
+    file = lab.upload("ref,gross,kind\nA,1.00,Sale\nB,2.00,Refund\n")
+    derived = [{"name": "amount", "operation": "sign", "of": ["gross", "kind"], "negative": ["Refund"]}]
+    sources = {"items": f"doc:{file}", "bank": f"doc:{file}"}
+    matching = call("matcher", sources=sources, derived=derived, passes=[{"match_on": ["ref"]}])
+    run = lab.run(matching, complete(), objective=f"Match {file}.", tools=tools("matcher"))
+    assert "gross, with its sign reversed where kind is “Refund”." in seen(f"/runs/{run['id']}")
+
+
 def test_a_poll_brings_new_steps_only_and_stops_at_the_end(lab, seen):
     run = lab.run(note(1), ASK, error(500), note(2), complete())
     poll = poll_of(seen(f"/runs/{run['id']}"))
