@@ -147,4 +147,6 @@ def _written(value: Any, depth: int = 0) -> str:
         return "[" + ", ".join(_written(item, depth + 1) for item in value) + "]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_written(key)}: {_written(item, depth + 1)}" for key, item in value.items()) + "}"
+    if isinstance(value, bool):
+        return "true" if value else "false"
     return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
