@@ -5,11 +5,12 @@ Only its position says which column an amount is in, so a report whose cells do 
 
 import re
 from collections import Counter
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby, takewhile, zip_longest
 from typing import NamedTuple
 
-from documents.readers import limits, words
+from documents.readers import gaps, limits, words
 from documents.readers.grid import Grid, frame_of, trimmed
 from documents.readers.kinds import kind_of
 from documents.readers.numbers import number_affix
@@ -17,16 +18,20 @@ from documents.readers.options import ask
 
 HEAD_BYTES = 32_000
 HEAD_LINES = 200
+FEW_ROWS = 10
 # Stands for a single space that is known to part two cells. Decoding has removed any from the file.
 BREAK = "\0"
 PIECE = re.compile(r"(?:[$£€] +(?=[-(]?[0-9]))?[^ \0]+(?: [^ \0]+)*")
 DAY = r"[0-9]{1,4}[-/.][0-9A-Za-z]{1,3}[-/.][0-9]{2,4}"
 CENTS = r"[-(]?[0-9][0-9.,]*[.,][0-9]{2}[-)]?"
+AMOUNT = re.compile(CENTS + r"(?!\S)")
 BESIDE_VALUE = re.compile(
     rf"(?<![^ ])({DAY}) (?![0-9]{{1,2}}:)|(\w[a-z]|[A-Za-z]{{4}}|[0-9]{{4}}|[.,][0-9]{{2}}) (?={CENTS}(?!\S))"
+    rf"|(?<=  )({CENTS}) (?=[^\W\d]{{4}})"
 )
 SEPARATOR = re.compile(r"[\t;|]|,(?![0-9]| \w)|^(?!.*  ).*,\S")
 RULE = re.compile(r"[-=_* ]+")
+SENTENCE = re.compile(r"(?:[a-z]+ ){4}.*\w[.:?!]\s*$")
 LABELS = (words.TOTAL, words.OPENING, words.CLOSING, words.INTERIM)
 
 
@@ -51,6 +56,16 @@ class Column:
     def holds_words(self) -> bool:
         return 2 * sum(kind_of(cell) == "text" for cell in self.cells[:50]) > len(self.cells[:50])
 
+    def is_set_right(self, heading: Piece) -> bool:
+        return self.holds_numbers and self.end == heading.end
+
+    def is_set_left(self, heading: Piece) -> bool:
+        return self.start == heading.start and not self.is_set_right(heading)
+
+    @property
+    def holds_numbers(self) -> bool:
+        return bool(self.cells) and kind_of(self.cells[0]) == "number"
+
     def can_take(self, other: "Column") -> bool:
         """Words go with words, and CR or a currency with an amount. A loose amount or minus goes with nothing."""
         cells = set(other.cells)
@@ -67,17 +82,19 @@ def read_aligned(data: bytes, *, is_wanted: bool) -> Grid | None:
         return None
     lines = _lines(data.decode())
     limits.check_shape(len(lines), 1)
-    report = Report(lines, top)
     try:
+        report = Report(lines, top)
         grid = report.grid()
     except ValueError:
         if is_wanted:
             raise
         return None
+    if not is_wanted and report.is_in_a_paper():
+        return None
     others = {_outline(lines[line - 1]) for line in grid.asides if not RULE.fullmatch(lines[line - 1])}
     if is_wanted or len(report.rows) > len(others) + 1:
         return grid
-    if not report.is_dated and len(report.rows) < 10:
+    if not report.is_dated and len(report.rows) < FEW_ROWS:
         return None
     question = (
         f"Line {top + 1} starts a table whose columns are lined up with spaces, but much of the file is other text. "
@@ -91,12 +108,11 @@ def _lines(text: str) -> list[str]:
     return re.split(r"\r*\n|\r", text.replace("\f", ""))
 
 
-def _pieces(line: str, stops: tuple[int, ...] = ()) -> list[Piece]:
-    line = line.expandtabs()
+def _pieces(line: str, stops: Iterable[int] = ()) -> list[Piece]:
+    line = BESIDE_VALUE.sub(rf"\1\2\3{BREAK}", line.expandtabs())
     for stop in stops:
         if line[stop : stop + 1] == " ":
             line = line[:stop] + BREAK + line[stop + 1 :]
-    line = BESIDE_VALUE.sub(rf"\1\2{BREAK}", line)
     return [Piece(*found.span(), found[0]) for found in PIECE.finditer(line)]
 
 
@@ -133,12 +149,20 @@ class Report:
         near = [index for index in (top + 1, top - 1) if index >= 0 and _is_headings(lines[index])]
         self.headings = sorted([top, *near[:1]])
         self.top = self.headings[-1]
-        rule = lines[self.top + 1] if RULE.fullmatch(lines[self.top + 1]) else ""
-        # Dashes under each heading show where a single space is a gap.
-        gaps = tuple(gap.start() for gap in re.finditer(r"(?<=[-=]{2}) (?=[-=]{2})", rule))
-        self.pieces = [_pieces(line, gaps) for line in lines]
         self.titles = {_outline(line) for line in lines[: self.top + 1]}
-        below = (index for index in range(self.top + 1, len(lines)) if _has_figure(self.pieces[index]))
+        rule = lines[self.top + 1] if RULE.fullmatch(lines[self.top + 1]) else ""
+        self._split(dashed := gaps.between_dashes(rule))
+        if not dashed:
+            rows = [line.expandtabs() for index, line in enumerate(lines) if self._may_be_row(index)]
+            found = gaps.under_headings(lines[self.top].expandtabs(), rows)
+            if found is None:
+                raise self._ragged()
+            if found:
+                self._split(found)
+
+    def _split(self, stops: set[int]) -> None:
+        self.pieces = [_pieces(line, stops) for line in self.lines]
+        below = (index for index in range(self.top + 1, len(self.lines)) if _has_figure(self.pieces[index]))
         figures = [index for index in below if not self._is_title(index)]
         days = {index: _first_day(self.pieces[index]) for index in figures}
         usual, count = Counter(days.values()).most_common(1)[0] if days else (None, 0)
@@ -146,9 +170,23 @@ class Report:
         # These lines say where the columns are. Totals and notes may reach across several.
         self.rows = {i for i in figures if (days[i] == usual if self.is_dated else not _is_total(self.pieces[i]))}
 
+    def _may_be_row(self, index: int) -> bool:
+        """An amount that touches the next cell is not yet seen as a figure."""
+        if index in self.rows:
+            return True
+        pieces = self.pieces[index]
+        has_amount = len(pieces) > 1 and AMOUNT.search(self.lines[index])
+        return bool(has_amount) and not self._is_title(index) and not _is_total(pieces)
+
     def _is_title(self, index: int) -> bool:
         """Each page repeats the titles, with its own number."""
         return index <= self.top or _outline(self.lines[index]) in self.titles
+
+    def is_in_a_paper(self) -> bool:
+        above = range(self.headings[0])
+        if any(words.PAPER.search(words.plain(piece.text)) for index in above for piece in _pieces(self.lines[index])):
+            return True
+        return len(self.rows) < FEW_ROWS and any(SENTENCE.search(self.lines[index]) for index in above)
 
     def grid(self) -> Grid:
         columns = self._columns()
@@ -185,21 +223,40 @@ class Report:
             raise self._ragged()
         for index in reversed(self.headings):
             self._name(columns, self.pieces[index], is_upper=index != self.top)
-        return self._joined(sorted(columns, key=lambda column: column.start))
+        columns = self._joined(sorted(columns, key=lambda column: column.start))
+        if gaps.hides_a_side([column.heading for column in columns]):
+            raise self._ragged()
+        return columns
 
     def _name(self, columns: list[Column], headings: list[Piece], *, is_upper: bool) -> None:
         places = []
-        for heading in headings:
-            # Headings too may be only one space apart.
-            is_wide = sum(column.overlap(heading) > 0 for column in columns) > 1
-            parts = _words(heading) if is_wide else [heading]
+        for heading in [part for piece in headings for part in self._parted(piece, columns)]:
             if all(column.overlap(heading) <= 0 for column in columns):
                 columns.append(Column(heading.start, heading.end))
-            for place, group in groupby(parts, key=lambda part: _nearest(part, columns)):
-                places.append(place)
-                columns[place].heading = " ".join([*(part.text for part in group), columns[place].heading]).strip()
+            places.append(place := _nearest(heading, columns))
+            columns[place].heading = f"{heading.text} {columns[place].heading}".strip()
         if len(set(places)) < len(places) and not is_upper:
             raise self._ragged()
+
+    def _parted(self, headings: Piece, columns: list[Column]) -> list[Piece]:
+        """Headings too may be only one space apart. A word above no cell goes by how its neighbours are aligned."""
+        runs = _runs(_words(headings), lambda word: _below(word, columns))
+        if len(covered := [(column, run) for column, run in runs if column]) == 1:
+            only, run = covered[0]
+            after = headings.text[run.end - headings.start :].strip().lower()
+            precedes_side = only.is_set_right(run) and re.fullmatch(gaps.SIDE, after)
+            if not precedes_side and (only.holds_numbers or not only.is_set_left(run)):
+                return [headings]
+        owners = {}
+        for place, (column, run) in enumerate(runs):
+            if column is None:
+                left = [one for one, last in runs[:place][-1:] if one and not one.is_set_right(last)]
+                right = [one for one, first in runs[place + 1 :][:1] if one and not one.is_set_left(first)]
+                if left and right and not words.IDENTIFIER.fullmatch(words.plain(run.text)):
+                    raise self._ragged()
+                column = next(iter(left + right), None)
+            owners[run] = column
+        return [run for _, run in _runs(list(owners), owners.__getitem__)]
 
     def _joined(self, columns: list[Column]) -> list[Column]:
         """Cells without a heading above them belong to a column beside them, if they can."""
@@ -227,7 +284,7 @@ class Report:
 
 def _outline(line: str) -> str:
     """An amount is kept as it is, so that a row is never taken for a title."""
-    return " ".join((line if re.search(CENTS + r"(?!\S)", line) else re.sub("[0-9]+", "9", line)).split())
+    return " ".join((line if AMOUNT.search(line) else re.sub("[0-9]+", "9", line)).split())
 
 
 def _first_day(pieces: list[Piece]) -> int | None:
@@ -247,6 +304,17 @@ def _words(piece: Piece) -> list[Piece]:
 
 def _nearest(piece: Piece, columns: list[Column]) -> int:
     return max(range(len(columns)), key=lambda place: columns[place].overlap(piece))
+
+
+def _below(word: Piece, columns: list[Column]) -> Column | None:
+    column = columns[_nearest(word, columns)]
+    return column if column.overlap(word) > 0 else None
+
+
+def _runs(pieces: list[Piece], owner: Callable[[Piece], Column | None]) -> list[tuple[Column | None, Piece]]:
+    """Joins the neighbours that have the same owner."""
+    groups = [(column, list(group)) for column, group in groupby(pieces, key=owner)]
+    return [(column, Piece(run[0].start, run[-1].end, " ".join(each.text for each in run))) for column, run in groups]
 
 
 def _cut(pieces: list[Piece], columns: list[Column]) -> list[str]:

@@ -148,10 +148,11 @@ def _open_text(text: bytes, ending: str, options: ReadOptions) -> Grid | list[st
 
 
 def _is_tabular(text: bytes) -> bool:
-    """Prose has commas too, but puts a space after them."""
+    """Prose has commas too, but puts a space after them, or has them inside its amounts."""
     lines = text[:20_000].splitlines(keepends=True)
     # A report printed to a file has a title, ruled lines, and padding inside its bars.
     head = b"".join(line for line in lines[: -1 if len(text) > 20_000 else None] if line.strip(b"-=|+ \r\n"))
+    head = re.sub(rb"([a-z] [^\s\w]{0,3}[0-9]{1,3})(?:,[0-9]{3})+(?=(?:\.[0-9]{2})?\.?(?: |\.\s))", rb"\1", head)
     return len(head.splitlines()) > 1 and any(
         regularity(head, mark) > 0.8
         and (mark == "|" or head.count(f"{mark} ".encode()) * 2 < head.count(mark.encode()))

@@ -91,6 +91,8 @@ class Shape:
         if agreeing < len(cells):
             return named > 1 and 2 * agreeing <= len(cells)
         is_run = {abs(a - b) for a, b in pairwise(periods)} == {1}
+        if not row[0] and len(periods) > 2 and periods == sorted(set(periods) & set(range(1950, 2100))):
+            return True
         if all(1990 <= period < 2100 for period in periods):
             return is_run or bool(named)
         return is_run and bool(named) and len(periods) > 2 and periods[0] == 1

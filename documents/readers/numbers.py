@@ -35,6 +35,8 @@ def _valid(mark: Mark) -> str:
 VALID = {mark: _valid(mark) for mark in OTHER}
 ANY_VALID = "|".join(VALID.values())
 _SIGNS = str.maketrans("−–—‒‐－△▲＋", "--------+", "\u200e\u200f\u202a\u202b\u202c")
+# Signs that passed through the wrong encoding on their way. A “?” is left out: it may have been a minus.
+_GARBLED = {"Â£": "£", "Â¥": "¥", "â‚¬": "€", "œ": "£", "ú": "£"}
 _CURRENCY_SIGN = re.compile(r"[A-Z]{0,3}[$£¥€¢฿￥￡\u20a0-\u20c0]")
 _CURRENCY_WORDS = {"kr", "zł", "kč", "ft", "lei", "fr", "sfr", "rs", "r", "rp", "rm", "tl", "s/", "euro", "eur", "kn"}
 _CURRENCY_WORDS |= {"円", "元", "원", "руб", "р", "грн", "лв", "rmb", "ksh", "%"}
@@ -54,6 +56,8 @@ class Affix(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def read_affix(affix: str) -> Affix | None:
+    for garbled, sign in _GARBLED.items():
+        affix = affix.replace(garbled, sign)
     before, _, after = affix.translate(_SIGNS).removeprefix("'").partition("#")
     # In “12,-” the dash stands for no cents.
     after = re.sub(r"^[.,]-{0,2}", "", after)

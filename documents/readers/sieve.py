@@ -116,7 +116,9 @@ class Sieve:
 
     def _is_ordinary(self, suspect: Suspect) -> bool:
         if self.shape.values:
-            return self.shape.fits(suspect.row) and not suspect.says(words.ONLY_TOTAL) and suspect.lacking < 2
+            # Below a blank line, a number is more often a bank account or a telephone.
+            may_lack = 0 if suspect.line - 1 in self.gaps else 1
+            return self.shape.fits(suspect.row) and not suspect.says(words.ONLY_TOTAL) and suspect.lacking <= may_lack
         return 2 * filled(suspect.row) > self.shape.typical
 
     def _is_at_edge(self, suspect: Suspect) -> bool:
@@ -205,13 +207,19 @@ class Sieve:
         if self.dates and re.fullmatch(r"\*+ ?\d*|.* Ergebnis", next(filter(None, suspect.row))):
             # How SAP and a German spreadsheet mark their subtotals.
             return self.totals.adds_up(suspect.index, 1)
-        is_bare = not suspect.labels and all(p in self.amounts or not suspect.row[p] for p in self.shape.values)
-        return is_bare and bool(suspect.lacking) and self.totals.adds_up(suspect.index, 2)
+        # Once the file has shown that it has totals, a group may be of one row.
+        return self._is_bare(suspect) and self.totals.adds_up(suspect.index, 1 if self.totals.found else 2)
+
+    def _is_bare(self, suspect: Suspect) -> bool:
+        has_only_amounts = all(place in self.amounts or not suspect.row[place] for place in self.shape.values)
+        return has_only_amounts and not suspect.labels and bool(suspect.lacking)
 
     def _as_odd_amount(self, suspect: Suspect) -> str | None:
         is_last = suspect.index >= min(self.tail, len(self.rows) - 1) and suspect.index > 0
         if not is_last:
-            if self.dates and len(suspect.labels) == 1 and self.totals.adds_up(suspect.index, 3):
+            is_bare = self._is_bare(suspect)
+            may_be_total = self.dates and (is_bare or len(suspect.labels) == 1)
+            if may_be_total and self.totals.adds_up(suspect.index, 1 if is_bare else 3):
                 self.totals.found.append(suspect.index)
                 doubt = "has no date and may be a subtotal, since the rows above it add up to it"
                 self.questions.append(ask_about_line(suspect.line, suspect.row, doubt))

@@ -104,6 +104,17 @@ INTERIM = re.compile(
     )
 )
 BALANCE = re.compile(r"balance\b|saldo|\bsolde\b|kontostand")
+# How a letter or an invoice opens. “Invoice register” is the title of a report.
+PAPER = re.compile(
+    _any("dear hello hi sehr_geehrter? madame monsieur estimad[oa]s? geachte (?:bill|ship|sold)_to", before="^")
+    + "|"
+    + _any(
+        "invoice credit_note purchase_order quote quotation estimate receipt rechnung gutschrift facture factura "
+        "fattura factuur faktura",
+        before="^(?:(?:tax|sales|vat|pro ?forma) )?",
+        after=r"(?: (?:no|nr|n|number))?(?:$| (?:[a-z]{1,3} ?)?[0-9])",
+    )
+)
 
 # Stand-ins for a missing value. They say nothing about a column's type.
 PLACEHOLDER = re.compile(

@@ -94,3 +94,80 @@ def test_a_lined_up_summary_above_separated_rows_is_only_a_title(read):
     rows = " / ".join(f"2026-03-1{day},{day}.50" for day in range(5))
     result = read(f"Account   Balance / Main        10.00 / Savings     20.00 /  / date,amount / {rows}")
     assert (result.names, result.row_count) == (["date", "amount"], 5)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (
+            "Payee    NetAmount TaxCode   Qty / Acme         10.00 GST         1 / Bo            2.00 FREE        2",
+            {"NetAmount": ["10.00", "2.00"], "TaxCode": ["GST", "FREE"]},
+        ),
+        (
+            "Payee  Withdrawals Deposits / Acme                  10.00 / Bo                     2.00",
+            {"Withdrawals": [None, None], "Deposits": ["10.00", "2.00"]},
+        ),
+        (
+            "Transaction date Value date  Amount / 2026-03-01       2026-03-02   10.00 / "
+            "2026-03-03       2026-03-04    2.00",
+            {"Transaction date": ["2026-03-01", "2026-03-03"], "Value date": ["2026-03-02", "2026-03-04"]},
+        ),
+        (
+            "Payee  Qty Net Amount / Acme    76      40.10 / Bo     116       9.62",
+            {"Qty": [76, 116], "Net Amount": ["40.10", "9.62"]},
+        ),
+        (
+            "Qty Debit   Credit  Cur Payee / 153           3.29  EUR Acme / 115          28.42  EUR Bo",
+            {"Qty": [153, 115], "Debit": [None, None], "Cur": ["EUR", "EUR"]},
+        ),
+        (
+            "Card Used  Original Amount / Visa 4411     10.00 CR / Visa 4412      2.00 DR",
+            {"Card Used": ["Visa 4411", "Visa 4412"], "Original Amount": ["10.00", "-2.00"]},
+        ),
+    ],
+)
+def test_columns_that_are_one_space_apart(read, text, columns):
+    result = read(text, "a.prn")
+    assert {name: result[name] for name in columns} == columns
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Item   Qty Amount / Bolts    2 150.00 / Nuts     3 200.00",
+        "Item   Debit Credit Qty / Bolts  10.00          2 / Nuts   20.00          3",
+    ],
+)
+def test_a_gap_that_may_be_inside_a_number_or_a_heading_is_refused(read, text):
+    with pytest.raises(ValueError, match="do not line up"):
+        read(text, "a.prn")
+
+
+DUE = "Invoice   Due          Amount / " + "".join(f"A-10{day}     1{day}/03/2026   400.00 / " for day in range(3, 9))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Dear Ms Jones, /  / {DUE}Yours, Tom",
+        f"ACME Ltd          TAX INVOICE INV-14 /  / {DUE}",
+        f"These have not been paid in time: /  / {DUE}",
+        "Dear Sir, /  / Please pay 1,200.00 today. / We paid $3,400.00.",
+    ],
+)
+def test_letters_and_invoices_stay_text(read, text):
+    assert read(text, "a.txt").kind == "text"
+
+
+def test_a_register_of_invoices_is_rows(read):
+    assert read(f"Invoice register 2026 /  / {DUE}", "a.txt").row_count == 6
+
+
+def test_a_number_in_a_note_below_the_table_is_asked_about(read):
+    rows = "".join(f"Bolt {size}     2    20.00 / " for size in "ABCDE")
+    assert "stands apart" in read(f"Item     Qty   Amount / {rows} / Phone   5501 / Thank you", "a.prn").asked
+
+
+def test_an_amount_one_space_before_its_text(read):
+    result = read("Ref     Amount Details / R-1   1.200,00 Rent / R-2      20,50 Postage", "a.prn")
+    assert (result["Amount"], result["Details"]) == (["1200.00", "20.50"], ["Rent", "Postage"])

@@ -162,3 +162,20 @@ def test_a_few_accents_in_a_long_file(read, name, encoding):
 def test_statistics_below_the_table_and_an_exponent_without_a_sign(read):
     result = read("ref,date,amount / A,2026-03-02,1.5E7 / B,2026-03-03,2.5 / Count,,2 / Average,,7500001.25")
     assert result["amount"] == ["15000000.0", "2.5"]
+
+
+@pytest.mark.parametrize("sign", ["Â£", "œ"])
+def test_a_garbled_pound_sign_is_still_money(read, sign):
+    assert read(f'payee,amount / A,"{sign}1,000.50" / B,-{sign}30.00')["amount"] == ["1000.50", "-30.00"]
+
+
+def test_the_subtotal_of_one_row_is_not_counted_twice(read):
+    pair, single = "A,2026-03-01,1.00 / A,2026-03-02,2.00 / ,,3.00", "B,2026-03-03,5.00 / ,,5.00"
+    result = read(f"payee,date,amount / {pair} / {single} / C,2026-03-04,7.00")
+    assert (result["amount"], result.asked) == (["1.00", "2.00", "5.00", "7.00"], "")
+    assert "Line 3 (5.00)" in read(f"payee,date,amount / {single} / {pair}").asked
+
+
+def test_years_with_gaps_between_them_are_headings(read):
+    result = read(";2000;2005;2010 / Rent;10;20;30 / Fuel;11;21;31")
+    assert (result.names[1:], result.row_count) == (["2000", "2005", "2010"], 2)
