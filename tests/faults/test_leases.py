@@ -79,7 +79,7 @@ def test_five_crashes_with_no_progress_fail_the_run(lab, monkeypatch, death):
 
     monkeypatch.setattr(calling.client, "complete", die)
     run_id = lab.launch()
-    for _ in range(7):
+    for _ in range(10):
         try:
             advance(Run, run_id)
         except Killed:
@@ -122,3 +122,14 @@ def test_a_database_that_drops_a_commit_does_not_cost_a_second_call(lab, monkeyp
     run = lab.run(complete())
     assert (run["status"], run["usage"]["llm_calls"], len(lab.model.requests)) == ("completed", 1, 1)
     assert (faults, month_totals(lab.org)) == ([], (Call.objects.get().charged_nano, 0))
+
+
+def test_runs_that_crash_together_twice_come_back_apart(lab):
+    launched = [lab.launch() for _ in range(3)]
+    for _ in range(2):
+        assert all(Lease.claim(Run, run_id) for run_id in launched)
+        lab.lapse_leases()
+    assert not any(Lease.claim(Run, run_id) for run_id in launched)
+    assert len(set(Run.objects.filter(lease_until=None, crashes=2).values_list("due_at"))) == 3
+    lab.model.respond_with(lambda _: complete())
+    assert [lab.settle(run_id)["status"] for run_id in launched] == ["completed"] * 3

@@ -9,14 +9,13 @@ from django.utils import timezone
 
 from studio.core import logs
 from studio.core.jobs.heartbeat import kept_alive
-from studio.core.jobs.lease import Lease, LeaseLost, Postponed
+from studio.core.jobs.lease import MOST_CRASHES, Lease, LeaseLost, Postponed
 from studio.core.jobs.models import Job
 from studio.core.jobs.nudges import nudge
 from studio.core.outages import outage_behind
 from studio.core.statements import NoLaterThan, update
 
 logger = logging.getLogger(__name__)
-MOST_CRASHES = 5
 FIRST_PAUSE_SECONDS = 0.5
 # Five tries then span a minute, which is time for storage to restart.
 FIRST_OUTAGE_PAUSE_SECONDS = 4

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import random
 import threading
 import time
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import Case, F, Q, When
+from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -21,6 +22,8 @@ from studio.core.statements import NOT_NULL, NoLaterThan, fetch, update
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 COMMIT_ATTEMPTS = 8
+MOST_CRASHES = 5
+SCATTER_LEASES = 3
 # SQLite makes a blocked writer sleep and poll; queueing on a lock hands over at once.
 _sqlite_writer = threading.RLock()
 # Set once this process has been told to stop.
@@ -58,6 +61,16 @@ def one_writer() -> contextlib.AbstractContextManager[Any]:
     )
 
 
+def _take_over(model: type[Job], pk: Any, taken: dict[str, Any]) -> bool:
+    """Jobs that crash with one worker lapse together, and would crash together again. So a repeat comes back apart."""
+    lapsed, crashed = model.objects.filter(pk=pk, lease_until__lt=lease_end(0)), {"crashes": F("crashes") + 1}
+    apart = timezone.now() + timedelta(seconds=random.uniform(0, SCATTER_LEASES * settings.LEASE_SECONDS))
+    repeated = lapsed.filter(crashes__range=(1, MOST_CRASHES - 2))
+    if repeated.update(**taken | crashed | {"lease_until": None, "due_at": apart}):
+        return False
+    return bool(lapsed.update(**taken | crashed))
+
+
 @dataclass(frozen=True)
 class Lease:
     model: type[Job]
@@ -67,15 +80,11 @@ class Lease:
 
     @staticmethod
     def claim(model: type[Job], pk: Any, *, early: bool = False) -> "tuple[Job, Lease] | None":
-        due = Q(lease_until=None, due_at__isnull=False) if early else claimable(timezone.now())
+        free = model.objects.filter(pk=pk, lease_until=None)
+        due = free.filter(due_at__isnull=False) if early else free.filter(due_at__lte=timezone.now())
+        taken = {"epoch": F("epoch") + 1, "lease_until": lease_end(), "due_at": None}
         with one_writer(), transaction.atomic():
-            claimed = model.objects.filter(due, pk=pk).update(
-                epoch=F("epoch") + 1,
-                crashes=F("crashes") + Case(When(lease_until=None, then=0), default=1),
-                lease_until=lease_end(),
-                due_at=None,
-            )
-            if not claimed:
+            if not (due.update(**taken) or (not early and _take_over(model, pk, taken))):
                 return None
             [job] = fetch(model, f"{model._meta.pk.column} = %s", [pk])
         return job, Lease(model, job.pk, job.epoch, job.outer_pk)
