@@ -12,7 +12,6 @@ from tests.released.make_folder import FILES, HERE, PASSWORD
 from tests.served import Served, ServedApi
 
 ARCHIVES = sorted(HERE.glob("*.tar.xz"))
-pytestmark = pytest.mark.skipif(not ARCHIVES, reason="No release has stored its data folder yet.")
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
