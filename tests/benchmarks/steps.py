@@ -14,7 +14,7 @@ from tests.benchmarks.plumbing import contender, verdict
 from tests.benchmarks.scripted import ForgetfulModel
 from tests.benchmarks.tokens import OURS
 
-ROUNDS = {10: 7, 40: 3, 200: 1}
+ROUNDS = {10: 15, 40: 5, 200: 3}
 RUNS_AT_ONCE, STEPS_EACH, LATENCY = 100, 8, 0.2
 ENTRIES = {
     "studio": ("studio", {}),
@@ -67,14 +67,14 @@ def costs(model):
         step_times(agents, 40)
         before = {label: stored_bytes(agents[label]) for label in ["studio", *PEERS]}
         step_times(agents, 200)
-        grown = {label: stored_bytes(agents[label]) - size for label, size in before.items()}
+        grown = {label: (stored_bytes(agents[label]) - size) / ROUNDS[200] for label, size in before.items()}
     print("\nStored for a run of 200 steps", *(f"  {each:28}{grown[each] / 1000:9,.0f} KB" for each in grown), sep="\n")
     print(f"Bytes stored, to DBOS: {verdict(grown['studio'] / grown['Pydantic AI with DBOS'], at_most=1)}")
 
 
 def flatness(model):
     with warmed(model, {"studio": ("studio", OURS)}) as agents:
-        runs = [agents["studio"].run(steps=200)["marks"] for _ in range(3)]
+        runs = [agents["studio"].run(steps=200)["marks"] for _ in range(7)]
     early, late = (statistics.median(marks[end] - marks[end - 40] for marks in runs) * 25 for end in (59, 199))
     print(f"\nUnder token_aware, engine CPU for a step is {early:.1f} ms at steps 20-60 and {late:.1f} ms at 160-200")
     print(f"Late steps to early ones: {verdict(late / early, at_most=1.2)}", flush=True)
