@@ -7,15 +7,16 @@ import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
+from django.db import OperationalError, connection
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape
 
 from documents.models import Document
-from runs.models import Match, Run
+from runs.models import Match, Review, Run
 from studio.core.jobs.dispatch import advance
 from studio.core.outages import DISK_FULL, NO_STORAGE
+from tests.model_server import call
 
 PASSES = [{"match_on": ["ref"]}]
 
@@ -106,3 +107,14 @@ def test_a_stored_file_and_its_folders_are_flushed(lab, settings, monkeypatch):
     added = stored_files(settings) - before
     assert len(added) == 3
     assert {path.stat().st_ino for file in added for path in (file, *file.parents[:2])} <= flushed
+
+
+def test_losing_the_database_while_answering_is_not_blamed_on_the_client(lab, monkeypatch):
+    def lost(_):
+        raise OperationalError("server closed the connection")
+
+    [review] = lab.reviews(lab.run(call("__pause_for_human__", question="Pay it?")))
+    monkeypatch.setattr(Review, "assignee", property(lost))
+    lab.reviewer.client.raise_request_exception = False
+    answer = lab.reviewer.client.get(f"/api/v1/reviews/{review['id']}")
+    assert (answer.status_code, "server closed" in answer.text) == (500, False)

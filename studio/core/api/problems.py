@@ -28,9 +28,16 @@ def answer_problems(api: NinjaAPI) -> None:
     answer(Http404, 404, lambda error: "Not found.")
     answer(Conflict, 409, str)
     answer(ValidationError, 422, lambda error: _by_field(ValidationError(error.update_error_dict({})).message_dict))
-    answer(pydantic.ValidationError, 422, lambda error: _by_field(field_messages(error)))
+    answer(pydantic.ValidationError, 422, _faults_of_the_request)
     answer(errors.ValidationError, 422, lambda error: [_from_ninja(problem) for problem in error.errors])
     api.add_exception_handler(errors.HttpError, http_error)
+
+
+def _faults_of_the_request(error: pydantic.ValidationError) -> list[dict[str, Any]]:
+    # Pydantic also wraps whatever goes wrong while the answer is put together, which no client can mend.
+    if error.title == "NinjaResponseSchema" or any(each["type"] == "get_attribute_error" for each in error.errors()):
+        raise error
+    return _by_field(field_messages(error))
 
 
 def _by_field(messages: dict[str, list[str]]) -> list[dict[str, Any]]:
