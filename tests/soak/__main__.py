@@ -102,7 +102,7 @@ class Day:
 
     def _watch(self):
         seen, since = None, time.monotonic()
-        while (now := (self.launched, _live_runs())) != (self.options.runs, 0) or self.faults:
+        while (now := (self.launched, _live_runs(parent=None))) != (self.options.runs, 0) or self.faults:
             if now != seen:
                 seen, since = now, time.monotonic()
             if time.monotonic() - since > STUCK_SECONDS or any(task.done() and task.exception() for task in self.tasks):
@@ -112,7 +112,9 @@ class Day:
     def _launch(self):
         chance = random.Random(f"{self.options.seed} launches")
         for number in range(self.options.runs):
-            while not self.over and (self._is_ahead_of_faults() or (number % 10 == 0 and _live_runs() > MOST_LIVE)):
+            while not self.over and (
+                self._is_ahead_of_faults() or (number % 10 == 0 and _live_runs(parent=None) > MOST_LIVE)
+            ):
                 time.sleep(0.1)
             if self.over:
                 return
@@ -137,16 +139,23 @@ class Day:
             if self.launched < due:
                 time.sleep(0.05)
             else:
-                self.chaos.inflict(fault)
+                self.chaos.inflict(fault, when=_none_on_its_last_try)
                 self.faults.pop(0)
 
 
-def _live_runs():
+def _none_on_its_last_try():
+    """The studio gives up on a run at its fifth crash in a row, and so many kills do get there by chance."""
+    from studio.core.jobs.lease import MOST_CRASHES
+
+    return not _live_runs(crashes__gte=MOST_CRASHES - 1)
+
+
+def _live_runs(**which):
     from runs.models import LIVE, Run
 
     while True:
         with suppress(Error):
-            return Run.objects.filter(parent=None, status__in=LIVE).count()
+            return Run.objects.filter(status__in=LIVE, **which).count()
         connection.close()
         time.sleep(0.5)
 

@@ -6,6 +6,8 @@ import signal
 import time
 from collections import Counter
 
+from tests.served import eventually
+
 LEASE_SECONDS = 4
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.soak.warm"])
@@ -42,11 +44,12 @@ class Chaos:
         self.chance.shuffle(faults)
         return [(runs * place // (len(faults) + 1), fault) for place, fault in enumerate(faults, 1)]
 
-    def inflict(self, fault):
+    def inflict(self, fault, when):
         assert all(worker.is_alive() for worker in self.workers), "A worker died by itself."
         index = self.chance.randrange(len(self.workers))
         worker = self.workers[index]
         time.sleep(self.chance.uniform(0, 0.5))
+        eventually(when)
         self.done[fault] += 1
         if fault in self.services:
             self.services[fault].crash_and_restart()
