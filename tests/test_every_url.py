@@ -5,7 +5,6 @@ import re
 import pytest
 from django.db import connection, transaction
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from studio.api import api as ninja_api
 from tests.everything import filled, furnish, routes
@@ -41,12 +40,18 @@ def requests():
 
 def answer(client, method, path):
     """The status, the text and the writes of one request, which is then undone."""
-    with transaction.atomic(), CaptureQueriesContext(connection) as queries:
+    statements = []
+
+    def note(execute, sql, *rest):
+        statements.append(sql)
+        return execute(sql, *rest)
+
+    with transaction.atomic(), connection.execute_wrapper(note):
         body = ("{}", "application/json") if path.startswith("/api") else ("", "application/x-www-form-urlencoded")
         response = client.generic(method, path, *body)
         text = b"".join(response.streaming_content) if response.streaming else response.content
         transaction.set_rollback(True)
-    return response, text.decode(errors="replace"), [each["sql"] for each in queries if WRITE.match(each["sql"])]
+    return response, text.decode(errors="replace"), [sql for sql in statements if WRITE.match(sql)]
 
 
 @pytest.fixture
