@@ -28,6 +28,7 @@ def admin(tmp_path_factory):
     with Served(tmp_path_factory.mktemp("studio"), STUDIO_LEASE_SECONDS="30") as studio:
         admin = studio.start().client()
         model = {"model": os.environ.get("MODEL_NAME", "openai/smollm2"), "context_window": WINDOW}
+        model["options"] = {"temperature": 0}
         prices = {"input_cost_per_million": 1, "output_cost_per_million": 2}
         admin.post("/connections", {"name": "local", "api_base": URL, "action_format": "json", **model, **prices})
         yield admin

@@ -1,6 +1,7 @@
 """What every kind of action has in common."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,11 +24,13 @@ class Scope:
     step: Step
 
     def reading(self, reference: Any) -> Reading:
-        document = document_id(reference)
-        if document not in self.plan.documents:
-            reachable = ", ".join(f"doc:{each}" for each in list(self.plan.documents)[:10]) or "none"
-            raise ValueError(f"This run was not given {document}. Its documents: {reachable}.")
-        return Reading.objects.get(pk=self.plan.documents[document])
+        fault = "That names no document."
+        with suppress(ValueError):
+            if (document := document_id(reference)) in self.plan.documents:
+                return Reading.objects.get(pk=self.plan.documents[document])
+            fault = f"This run was not given {document}."
+        reachable = ", ".join(f"doc:{each}" for each in list(self.plan.documents)[:10]) or "none"
+        raise ValueError(f"{fault} The run's documents: {reachable}.")
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,14 @@ def test_a_document_goes_to_a_table_without_passing_through_the_prompt(lab):
     assert "20.5" not in lab.sent()
 
 
+def test_a_model_that_copies_the_placeholder_is_told_the_real_references(lab):
+    document = lab.upload(PAYMENTS)
+    run = lab.run(
+        call("read_document", document="doc:ID"), complete(), objective=document, tools=tools("read_document")
+    )
+    assert f"doc:{document}" in lab.trace(run)[0]["observation"]
+
+
 def test_text_from_an_input_is_not_expanded_and_grants_nothing(lab):
     secret, given = lab.upload("ref,amount\nSECRET,1.00\n", "secret.csv"), lab.upload(PAYMENTS)
     inputs = [{"name": "note", "type": "text"}, {"name": "file", "type": "document"}]
