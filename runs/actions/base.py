@@ -24,7 +24,7 @@ class Scope:
     step: Step
 
     def reading(self, reference: Any) -> Reading:
-        fault = "That names no document."
+        fault = "Give a document as doc:ID, with its own id."
         with suppress(ValueError):
             if (document := document_id(reference)) in self.plan.documents:
                 return Reading.objects.get(pk=self.plan.documents[document])

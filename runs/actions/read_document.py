@@ -12,7 +12,7 @@ class Arguments(DocumentQuery, Said):
 
 def spec() -> ActionSpec:
     schema = schema_of(Arguments)
-    schema["properties"] = {"document": {"type": "string", "description": "Its id"}} | {
+    schema["properties"] = {"document": {"type": "string", "description": "doc:ID"}} | {
         name: part for name, part in schema["properties"].items() if name != "document"
     }
     description = "Read rows, totals or pages of a document. Returns the count and one page."
