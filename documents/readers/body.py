@@ -60,12 +60,11 @@ def find_body(grid: Grid, header: Header, options: ReadOptions) -> Body:
 
 
 def _set_aside(cells: pl.DataFrame, reason: pl.Expr) -> tuple[pl.DataFrame, pl.DataFrame]:
-    marked = cells.with_columns(reason.alias(REASON))
-    skipped = marked.filter(pl.col(REASON).is_not_null())
+    skipped = cells.lazy().with_columns(reason.alias(REASON)).drop_nulls(REASON).collect()
     # Slicing copies nothing, and usually only the first lines go.
-    if marked[REASON].head(len(skipped)).null_count() == 0:
+    if cells[LINE].head(len(skipped)).equals(skipped[LINE]):
         return cells.slice(len(skipped)), skipped
-    return cells.filter(marked[REASON].is_null()), skipped
+    return cells.filter(~pl.col(LINE).is_in(skipped[LINE].implode())), skipped
 
 
 def _with_continuations(rows: pl.DataFrame, continuations: dict[int, dict[int, str]]) -> pl.DataFrame:
@@ -78,7 +77,7 @@ def _with_continuations(rows: pl.DataFrame, continuations: dict[int, dict[int, s
 def _check_ends(body: Body, grid: Grid, header: Header, kept: set[int]) -> None:
     """A first or last line that is shorter than all the others is a control record, or was cut off."""
     middle = body.rows.slice(1, max(len(body.rows) - 2, 0)) if len(body.rows) > 2 else body.rows.head(1)
-    width = min(middle[WIDTH].cast(pl.Int64).unique())
+    width = middle[WIDTH].min()
     ends = body.rows[sorted({0, len(body.rows) - 1})]
     for line, row in numbered(ends.filter((pl.col(WIDTH) < width) & ~pl.col(LINE).is_in(kept))):
         marks = middle["0"].unique().to_list()

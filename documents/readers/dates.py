@@ -225,5 +225,10 @@ def _split_times(text: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     written = pl.when((hour < 24) & (minute < 60) & (second < 61)).then(micros)
     offset = pl.col("offset").str.replace(":", "").str.pad_end(5, "0").cast(pl.Int64).fill_null(0)
     offset_minutes = offset.sign() * (offset.abs() // 100 * 60 + offset.abs() % 100)
-    clocks = text.str.extract_groups(TIME).struct.unnest().select(a=written, b=written - offset_minutes * 60_000_000)
-    return text.str.replace(TIME, ""), clocks["a"], clocks["b"]
+    # Taking a time apart is slow, and a day has only so many.
+    times = text.str.extract(TIME, 0).fill_null("")
+    distinct = times.unique()
+    parts = distinct.str.extract_groups(TIME).struct.unnest()
+    clocks = parts.select(a=written, b=written - offset_minutes * 60_000_000)
+    places = times.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
+    return text.str.strip_suffix(times), clocks["a"].gather(places), clocks["b"].gather(places)

@@ -1,6 +1,9 @@
 import codecs
 import io
 import re
+from collections import deque
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
 import chardet
@@ -42,39 +45,55 @@ WESTERN = ["cp1252", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 LATIN = [*WESTERN, "cp1250", "iso8859-2", "cp1254", "cp1257"]
 # Accents come one or two at a time. Other scripts fill whole words, or have the first bytes of Japanese kana.
 OTHER_SCRIPTS = re.compile(rb"[\x80-\xff]{3}|[\x81-\x83]")
+CELL_ENDS = bytes.maketrans(b",;\t\r", b"\n" * 4)
 MOST_LINES = 5000
+JUDGED_BYTES = 2**18
 # Below this confidence chardet has recognised no language, and the commonest encoding is the better guess.
 FAINT = 0.014
 
 
-def _telling_cells(data: bytes) -> bytes:
-    """Where cells with high bytes are few, only those: the English around them would outvote them."""
-    lines = list(islice((line for line in io.BytesIO(data) if not line.isascii()), MOST_LINES))
-    if len(lines) == MOST_LINES or data.startswith(codecs.BOM_UTF8) or re.search(rb"[\0-\x08]", data[:4096]):
-        return data
-    return b" ".join(cell for line in lines for cell in re.split(rb"[,;\t\r\n]", line) if not cell.isascii())
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
+    """The text, and the encoding that it was in."""
+    problem = "The file is damaged, or is not a spreadsheet, CSV, JSON, PDF, Word or text file."
+    for name in filter(None, [encoding] if encoding else _likely_encodings(data)):
+        name = codecs.lookup(name).name
+        try:
+            text = _recoded(data, name)
+        except UnicodeError:
+            problem = f"The file is damaged, or its encoding is not {name}. Choose another encoding."
+        else:
+            # PostgreSQL cannot store NUL, and old systems end a file with Ctrl-Z.
+            return text.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").removesuffix(b"\x1a"), name
+    raise ValueError(problem)
 
 
-def _likely_encoding(data: bytes) -> str | None:
+def _recoded(data: bytes, encoding: str) -> bytes:
+    if encoding == "utf-8-sig":
+        data, encoding = data.removeprefix(codecs.BOM_UTF8), "utf-8"
+    if encoding not in ("ascii", "utf-8"):
+        return data.decode(encoding).encode()
+    # It only needs checking, and piece by piece that takes no second copy of the file.
+    deque(codecs.iterdecode(iter(partial(io.BytesIO(data).read, 2**16), b""), encoding), maxlen=0)
+    return data
+
+
+def _likely_encodings(data: bytes) -> Iterator[str | None]:
     # Past its start, a file without any high byte tells chardet nothing new.
     evidence = data[:4096] if data.isascii() else _telling_cells(data)
     is_sparse = evidence is not data and not evidence.isascii()
     candidates = LATIN if is_sparse and not OTHER_SCRIPTS.search(evidence) else CANDIDATES
-    candidates = WESTERN if POUNDS.search(evidence) else candidates
-    found = chardet.detect(evidence, max_bytes=len(evidence), include_encodings=candidates)
-    return "cp1252" if candidates is LATIN and found["confidence"] < FAINT else found["encoding"]
+    candidates = WESTERN if b"\xa3" in evidence and POUNDS.search(evidence) else candidates
+    # chardet judges by the start, and needs the rest only if that does not fit its verdict.
+    for length in (JUDGED_BYTES, len(evidence)):
+        found = chardet.detect(evidence, max_bytes=length, include_encodings=candidates)
+        yield "cp1252" if candidates is LATIN and found["confidence"] < FAINT else found["encoding"]
 
 
-def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The text, and the encoding that it was in."""
-    encoding = encoding or _likely_encoding(data)
-    if encoding is None:
-        raise ValueError("The file is damaged, or is not a spreadsheet, CSV, JSON, PDF, Word or text file.")
-    encoding = codecs.lookup(encoding).name
-    try:
-        text = data.decode(encoding)
-        data = data if encoding in ("ascii", "utf-8") else text.encode()
-    except UnicodeError:
-        raise ValueError(f"The file is damaged, or its encoding is not {encoding}. Choose another encoding.") from None
-    # PostgreSQL cannot store NUL, and old systems end a file with Ctrl-Z.
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\0", b"").removesuffix(b"\x1a"), encoding
+def _telling_cells(data: bytes) -> bytes:
+    """Where cells with high bytes are few, only those: the English around them would outvote them."""
+    if data.startswith(codecs.BOM_UTF8) or re.search(rb"[\0-\x08]", data[:4096]):
+        return data
+    lines = list(islice((line for line in io.BytesIO(data) if not line.isascii()), MOST_LINES))
+    if len(lines) == MOST_LINES:
+        return data
+    return b" ".join(cell for cell in b"".join(lines).translate(CELL_ENDS).split(b"\n") if not cell.isascii())

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+import numpy as np
 import polars as pl
 
 from documents.readers import limits
@@ -27,24 +28,30 @@ def read_delimited(data: bytes, delimiter: str | None) -> Grid:
         data = re.sub(rb"\r*\n|\r", b"\n", data)
     if b"\n" not in (start := data[: 2**22]) and b'"' not in start:
         limits.check_shape(1, max(start.count(mark.encode()) for mark in delimiter or DELIMITERS))
-    first_line = 1
     if declared := re.match(rb'"?sep=([ -~\t])"?\r?\n', data, re.IGNORECASE):
-        data, delimiter, first_line = data[declared.end() :], delimiter or declared[1].decode(), 2
+        data, delimiter = data[declared.end() :], delimiter or declared[1].decode()
     if not delimiter:
         data = _unwrapped(data)
         delimiter = find_delimiter(data)
-    line_count = data.count(b"\n") + (not data.endswith(b"\n"))
+    line_count = _count_lines(data)
     if line_count > limits.MAX_ROWS and b'"' not in data:
         limits.check_shape(line_count, 1)
     cells = _read_quickly(data, delimiter, line_count) if len(data) > 2 * HEAD_BYTES else None
     if cells is None:
         cells = _frame(_records(data, delimiter))
-    cells = cells.with_columns(pl.col(LINE) + (first_line - 1))
+    if declared:
+        cells = cells.with_columns(pl.col(LINE) + 1)
     if re.search(rb'(?:^|[\n,;\t|])"?="', data[:HEAD_BYTES]):
         # Exports write ="00731" to stop a spreadsheet from dropping the zeros.
         cells = cells.with_columns(pl.col(pl.String).str.replace(r'^="([^"]*)"$', "$1"))
     source: dict[str, object] = {"format": "csv", "delimiter": delimiter}
     return Grid(trimmed(cells), is_unfinished=not data.endswith(b"\n"), source=source)
+
+
+def _count_lines(data: bytes) -> int:
+    # Several times faster than bytes.count.
+    pieces = np.array_split(np.frombuffer(data, np.uint8), len(data) // 2**18 + 1)
+    return sum(int(np.count_nonzero(piece == ord("\n"))) for piece in pieces) + (not data.endswith(b"\n"))
 
 
 def _unwrapped(data: bytes) -> bytes:
@@ -125,11 +132,16 @@ def _frame(records: Iterator[Record]) -> pl.DataFrame:
 
 
 def _read_quickly(data: bytes, delimiter: str, line_count: int) -> pl.DataFrame | None:
-    head = _head(data)
-    # The last record of the head may be cut short, so polars starts with it.
-    *records, (next_line, _) = _records(head, delimiter)
-    spaced_quotes = f'{delimiter} "'.encode()
-    if not records or not delimiter.isascii() or head.count(b'"') % 2 or (b'"' in data and spaced_quotes in data):
+    head_lines, records = _head(data).count(b"\n"), []
+    for next_line, row in _records(data, delimiter):
+        if next_line > head_lines:
+            break
+        records.append((next_line, row))
+    else:
+        return None
+    has_stray_quote = sum(line.count(b'"') for line in islice(io.BytesIO(data), next_line - 1)) % 2
+    has_spaced_quote = b'"' in data and f'{delimiter} "'.encode() in data
+    if not records or not delimiter.isascii() or has_stray_quote or has_spaced_quote:
         return None
     width = Counter(len(row) for _, row in records).most_common(1)[0][0]
     limits.check_shape(min(line_count, limits.MAX_ROWS), width)

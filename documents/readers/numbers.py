@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import polars as pl
 from babel.core import get_global
@@ -25,14 +25,22 @@ ABBREVIATION_DOT = r"(\p{L})\."
 OTHER: dict[Mark, Mark] = {".": ",", ",": "."}
 
 
-def _valid(mark: Mark) -> str:
-    group = f"[{OTHER[mark]}{GAPS}]"
+def _valid(mark: Mark, groups: str) -> str:
+    group = f"[{groups}]"
     western = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+"
     indian = rf"[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}"
     return rf"^-?(?:(?:[0-9]+|{western}|{indian})(?:[{mark}][0-9]+)?|[{mark}][0-9]+)$"
 
 
-VALID = {mark: _valid(mark) for mark in OTHER}
+VALID = {mark: _valid(mark, OTHER[mark] + GAPS) for mark in OTHER}
+# Patterns that a whole column may fit, the simplest first, each with its decimal mark and all the marks that it allows.
+FORMS: list[tuple[str, Mark | None, str]] = [
+    ("^-?[0-9]+$", ".", ""),
+    *((rf"^-?[0-9]+(?:[{mark}][0-9]+)?$", mark, mark) for mark in OTHER),
+    *((_valid(mark, OTHER[mark]), mark, ".,") for mark in OTHER),
+    *((VALID[mark], mark, ".," + GAPS) for mark in OTHER),
+    (f"^-?{DIGITS}$", None, ".," + GAPS),
+]
 ANY_VALID = "|".join(VALID.values())
 _SIGNS = str.maketrans("−–—‒‐－△▲＋", "--------+", "\u200e\u200f\u202a\u202b\u202c")
 # Signs that passed through the wrong encoding on their way. A “?” is left out: it may have been a minus.
@@ -108,20 +116,20 @@ class Numbers:
     affixes: pl.Series | None
     # Cells that the file stores as numbers. They use a point whatever the text around them does.
     exact: pl.Series | None
-    # Most columns are regular, and take short cuts: a mark that suits every cell, and whether any has groups.
+    # Most columns are regular, and take short cuts: a mark that suits every cell, and the only marks that occur.
     fitting_mark: Mark | None = None
-    has_groups: bool = True
+    marks: str = ".," + GAPS
 
     @classmethod
     def split(cls, text: pl.Series, exact: pl.Series | None = None) -> "Numbers":
-        for mark in OTHER if exact is None else ():
-            if holds_all(text, rf"^-?[0-9]+(?:[{mark}][0-9]+)?$"):
-                return cls(text, None, None, mark, has_groups=False)
-        for mark in OTHER if exact is None else ():
-            if holds_all(text, VALID[mark]):
-                return cls(text, None, None, mark)
-        if holds_all(text, "^-?" + DIGITS + "$"):
-            return cls(text, None, exact)
+        probe = spread(text, 200)
+        for pattern, mark, marks in FORMS:
+            if probe.str.contains(pattern).all():
+                fits = text.str.contains(pattern)
+                if fits.all():
+                    return cls(text, None, exact, mark, marks)
+                # The cells that ruled this form out spare a pass for most of the others.
+                probe = pl.concat([probe, text.filter(~fits).head(200)])
         if holds_any(text, "[eE][-+0-9]"):
             powers = text.filter(text.str.contains(SCIENTIFIC)).unique()
             is_power = text.is_in(powers.implode()).fill_null(False)
@@ -152,7 +160,7 @@ class Numbers:
     def evidence(self) -> dict[Mark, int]:
         """For each mark, how many cells can be read only with it."""
         if mark := self.fitting_mark:
-            return {} if holds_all(self.digits, VALID[OTHER[mark]]) else {mark: 1}
+            return {} if not self.marks or holds_all(self.written, VALID[OTHER[mark]]) else {mark: 1}
         only = {mark: self.valid[mark] & ~self.valid[OTHER[mark]] for mark in OTHER}
         counts = {
             mark: int((cells if self.exact is None else cells & ~self.exact).sum()) for mark, cells in only.items()
@@ -160,19 +168,18 @@ class Numbers:
         return {mark: count for mark, count in counts.items() if count}
 
     def ambiguous(self) -> pl.Series:
-        return self.written.filter(self.written.str.contains(AMBIGUOUS))
+        return self.written.filter(self.written.str.contains(AMBIGUOUS)) if self.marks else self.written.clear()
 
     def values(self, mark: Mark, negative_side: str = "debit") -> pl.Series:
         """Exact decimals, null where a cell cannot be read."""
         text = self._pointed(mark)
-        size = pl.first().str.len_bytes()
-        sizes = text.to_frame().select(all=size.max(), fraction=(size - pl.first().str.find(".", literal=True)).max())
-        scale = (sizes["fraction"][0] or 1) - 1
+        sizes = text.str.len_bytes()
+        scale = _most(sizes - text.str.find(".", literal=True) - 1) if self.marks else 0
         if scale > MAX_SCALE:
             # Rounding would change the number, so the cell is flagged.
             text = text.set(text.str.contains(rf"\.[0-9]{{{MAX_SCALE},}}[1-9]").fill_null(False), None)
-            scale = min(max(text.str.extract(r"\.(.*)").str.len_bytes().drop_nulls().unique(), default=0), MAX_SCALE)
-        if (sizes["all"][0] or 0) + scale > MAX_DIGITS:
+            scale = min(_most(text.str.extract(r"\.(.*)").str.len_bytes()), MAX_SCALE)
+        if _most(sizes) + scale > MAX_DIGITS:
             text = text.set(text.cast(pl.Decimal(MAX_DIGITS, scale), strict=False).is_null(), None)
         values = text.cast(pl.Decimal(38, scale), strict=False)
         negative = [affix for affix, is_ in self.meanings.items() if is_.negative or is_.side == negative_side]
@@ -182,9 +189,12 @@ class Numbers:
 
     def _pointed(self, mark: Mark) -> pl.Series:
         text = self.digits
-        if mark == self.fitting_mark and not self.has_groups:
-            return text if mark == "." else text.str.replace(",", ".", literal=True)
-        text = text.str.replace_many(dict.fromkeys(OTHER[mark] + GAPS, "") | {mark: "."})
+        if len(groups := self.marks.replace(mark, "")) > 1:
+            text = text.str.replace_all(f"[{groups}]", "")
+        elif groups:
+            text = text.str.replace_all(groups, "", literal=True)
+        if mark == "," and mark in self.marks:
+            text = text.str.replace(",", ".", literal=True)
         if mark != self.fitting_mark:
             text = text.set(~self.valid[mark].fill_null(False), None)
         return text if self.exact is None else self.digits.zip_with(self.exact, text)
@@ -193,6 +203,10 @@ class Numbers:
         assert self.affixes is not None
         units = {affix: meaning.unit for affix, meaning in self.meanings.items()}
         return self.affixes.replace_strict(units, default=None, return_dtype=pl.String)
+
+
+def _most(sizes: pl.Series) -> int:
+    return cast(int, sizes.max() or 0)
 
 
 def _unusable(affixes: pl.Series) -> list[str]:

@@ -130,13 +130,26 @@ def test_pound_signs_are_not_taken_for_letters(read):
         assert read(text.encode("cp1252")).column("Amount")["note"] == "In £."
 
 
+def test_the_end_of_a_long_file_can_decide_its_encoding(read):
+    text = "payee,amount\n" + "Acme Holdings Limited,1.00\n" * 10_000 + "Café Müller,2.00\n" * 6000
+    assert {read(text.encode(encoding))["payee"][-1] for encoding in ("utf-8", "cp1252")} == {"Café Müller"}
+    with pytest.raises(ValueError, match="encoding is not utf-8"):
+        read(text.encode() + b"Caf\xe9,3.00\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize(("cell", "value"), [("2.5", "2.5"), ("1,200.5", "1200.5"), ("1 200", "1200"), ("(3)", "-3")])
+def test_one_amount_in_another_form_is_read_among_thousands(read, cell, value):
+    amounts = ["7"] * 1500 + [cell] + ["7"] * 1500
+    assert read("ref;amount / " + " / ".join(f"A;{amount}" for amount in amounts))["amount"][1500] == value
+
+
 CELLS = st.text('ab1 ,"\n', max_size=4)
 
 
 @given(st.lists(st.lists(CELLS, max_size=4), max_size=6), st.text('a,"\n', max_size=8), st.sampled_from(["\n", "\r\n"]))
 def test_the_quick_reader_agrees_with_the_careful_one(rows, ending, line_end):
     text = io.StringIO()
-    csv.writer(text, lineterminator=line_end).writerows([["x", "y", "z"]] * 40 + rows)
+    csv.writer(text, lineterminator=line_end).writerows([["x", "y\nyyy", "z"]] * 40 + rows)
     data = (text.getvalue() + ending).encode()
     careful = delimited.read_delimited(data, ",").cells
     with pytest.MonkeyPatch.context() as patch:
