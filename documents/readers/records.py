@@ -5,15 +5,18 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain, compress, islice, repeat
+from types import NoneType
 from typing import Any
 
 import polars as pl
 
 from documents.readers import limits
-from documents.readers.grid import LINE, Grid, frame_of, trimmed
+from documents.readers.grid import LINE, Grid, trimmed
 from documents.readers.options import ask
 from documents.readers.workbooks import pick_sheet
 
+BATCH_RECORDS = 5000
 _GAP = re.compile(r"\s*,?\s*")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 TOO_DEEP = f"The JSON is nested deeper than the limit of {limits.MAX_NESTING} levels."
@@ -21,6 +24,8 @@ TOO_DEEP = f"The JSON is nested deeper than the limit of {limits.MAX_NESTING} le
 
 class Number(str):
     """A JSON number with the digits that it was written with."""
+
+    __slots__ = ()
 
 
 def _number(text: str) -> Number:
@@ -88,49 +93,52 @@ def _from_lists(lists: dict[str, list[Any]], path: str | int | None) -> Grid:
 
 
 def _grid(records: Iterator[tuple[int, Any]]) -> Grid:
-    places: dict[str, int] = {}
-    numbers: dict[int, list[int]] = defaultdict(list)
-    lines: list[int] = []
-    frames, rows = [], []
-    are_lists = True
-    for line, record in records:
+    places: dict[str, str] = {}
+    numbers: dict[str, list[int]] = defaultdict(list)
+    frames, count, line, are_lists = [], 0, 0, True
+    while batch := list(islice(records, BATCH_RECORDS)):
         # Items that share a line are told apart by counting on.
-        lines.append(line := max(line, lines[-1] + 1) if lines else line)
-        are_lists = are_lists and isinstance(record, list)
-        row: list[str | None] = [None] * len(places)
-        for name, value in _fields(record):
-            place = places.setdefault(name, len(places))
-            if place == len(row):
-                row.append(None)
-            if isinstance(value, Number):
-                numbers[place].append(line)
-            row[place] = _text(value)
-        rows.append(row)
-        limits.check_shape(len(lines), len(places))
-        if len(rows) == 50_000:
-            frames.append(frame_of(rows, lines[-len(rows) :]))
-            rows = []
+        lines = [line := max(start, line + 1) for start, _ in batch]
+        are_lists = are_lists and all(isinstance(record, list) for _, record in batch)
+        rows = [_fields(record) for _, record in batch]
+        names = dict.fromkeys(chain.from_iterable(rows))
+        for name in names:
+            places.setdefault(name, str(len(places)))
+        limits.check_shape(count := count + len(rows), len(places))
+        columns = [pl.Series(LINE, lines, pl.UInt32)]
+        for name in names:
+            values = list(map(dict.get, rows, repeat(name)))
+            if found := list(compress(lines, map(isinstance, values, repeat(Number)))):
+                numbers[places[name]] += found
+            columns.append(pl.Series(places[name], _texts(values), pl.String))
+        frames.append(pl.DataFrame(columns))
     if not places:
         raise ValueError("The JSON is empty: it holds no records.")
-    cells = pl.concat([*frames, frame_of(rows, lines[len(lines) - len(rows) :])], how="diagonal")
-    names = None if are_lists else [_UNSTORABLE.sub("", name) for name in places]
-    exact = {str(place): found for place, found in numbers.items()}
-    return Grid(trimmed(cells.cast({LINE: pl.UInt32})), exact, names=names, source={"format": "json"})
+    headings = None if are_lists else [_UNSTORABLE.sub("", name) for name in places]
+    cells = trimmed(pl.concat(frames, how="diagonal", rechunk=True))
+    return Grid(cells, dict(numbers), names=headings, source={"format": "json"})
 
 
-def _fields(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
+def _fields(record: Any) -> dict[str, Any]:
+    if isinstance(record, dict):
+        return _flattened(record, "", {}, 0) if dict in map(type, record.values()) else record
+    return {str(place): item for place, item in enumerate(record)} if isinstance(record, list) else {"value": record}
+
+
+def _flattened(record: dict[str, Any], prefix: str, fields: dict[str, Any], depth: int) -> dict[str, Any]:
     if depth > limits.MAX_NESTING:
         raise ValueError(TOO_DEEP)
-    if isinstance(value, dict):
-        for key, item in value.items():
-            if isinstance(item, dict):
-                yield from _fields(item, f"{name}{key}.", depth + 1)
-            else:
-                yield name + key, item
-    elif isinstance(value, list):
-        yield from ((str(place), item) for place, item in enumerate(value))
-    else:
-        yield "value", value
+    for key, item in record.items():
+        if isinstance(item, dict):
+            _flattened(item, f"{prefix}{key}.", fields, depth + 1)
+        else:
+            fields[prefix + key] = item
+    return fields
+
+
+def _texts(values: list[Any]) -> list[str | None]:
+    is_text = set(map(type, values)) <= {str, Number, NoneType} and "".join(filter(None, values)).isprintable()
+    return values if is_text else list(map(_text, values))
 
 
 def _text(value: Any) -> str | None:

@@ -1,15 +1,16 @@
 """Spreadsheets, and the web pages that some banks save under a spreadsheet's name."""
 
 import io
-from collections import defaultdict
 from datetime import timedelta
+from itertools import compress, repeat, zip_longest
 from typing import Any
 
 import lxml.html
+import polars as pl
 import python_calamine as calamine
 
 from documents.readers import limits
-from documents.readers.grid import Grid, frame_of, trimmed
+from documents.readers.grid import LINE, Grid, trimmed
 from documents.readers.header import find_header
 from documents.readers.numbers import exact_text
 from documents.readers.options import ask
@@ -111,22 +112,15 @@ def _holds_table(rows: list[list[Any]]) -> bool:
 
 
 def _grid(rows: list[list[Any]]) -> Grid:
-    numbers, errors = defaultdict(list), defaultdict(list)
-    texts = []
-    for line, row in enumerate(rows, 1):
-        texts.append(text_row := list(row))
-        for place, cell in enumerate(row):
-            if isinstance(cell, str):
-                continue
-            if isinstance(cell, float):
-                numbers[place].append(line)
-            elif isinstance(cell, calamine.CellError):
-                errors[place].append(line)
-            text_row[place] = _text(cell)
     limits.check_shape(len(rows), max(map(len, rows), default=0))
-    cells = trimmed(frame_of(texts, range(1, len(rows) + 1)))
-    exact, failed = ({str(place): lines for place, lines in found.items()} for found in (numbers, errors))
-    return Grid(cells, exact, failed)
+    lines = range(1, len(rows) + 1)
+    columns = [pl.Series(LINE, lines, pl.UInt32)]
+    lines_with: dict[type, dict[str, list[int]]] = {float: {}, calamine.CellError: {}}
+    for place, cells in enumerate(zip_longest(*rows, fillvalue="")):
+        for kind in lines_with.keys() & map(type, cells):
+            lines_with[kind][str(place)] = list(compress(lines, map(isinstance, cells, repeat(kind))))
+        columns.append(pl.Series(str(place), [cell if type(cell) is str else _text(cell) for cell in cells], pl.String))
+    return Grid(trimmed(pl.DataFrame(columns)), lines_with[float], lines_with[calamine.CellError])
 
 
 def _text(cell: Any) -> str:

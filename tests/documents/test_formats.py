@@ -7,7 +7,7 @@ import openpyxl
 import pypdfium2
 import pytest
 
-from documents.readers import limits
+from documents.readers import limits, records
 
 LEDGER = [["date", "ref", "amount"], [date(2026, 3, 1), "00731", 40000000.12], [date(2026, 3, 2), 732, 0.1 + 0.2]]
 
@@ -95,6 +95,14 @@ def test_other_sources_of_rows(read, text, name, lines):
         21.234,
         lines,
     )
+
+
+def test_names_that_turn_up_in_later_records_become_the_last_columns(read, monkeypatch):
+    monkeypatch.setattr(records, "BATCH_RECORDS", 2)
+    result = read('[{"a": {"x": 1}, "b": "p"}, {"b": true}, {"a": {"y": 1.234}}, {"b": [1], "a": {"x": 2}}]', "a.json")
+    assert result.names == ["a.x", "b", "a.y"]
+    assert (result["a.x"], result["b"]) == ([1, None, None, 2], ["p", "true", None, "[1]"])
+    assert (result["a.y"], result["__line__"]) == ([None, None, "1.234", None], [1, 2, 3, 4])
 
 
 def test_a_word_document_keeps_its_tables_and_page_breaks(read):

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import gc
 import importlib
 import multiprocessing
 import signal
@@ -133,6 +134,8 @@ def _serve(pipe: Connection) -> None:
     # A terminal or a service manager signals every process, and the parent still wants this work while it drains.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
+    # Readers make millions of lists and dicts, and at the usual pace the search for cycles takes a third of their time.
+    gc.set_threshold(100_000)
     # The pipe closes when the parent dies, however it dies.
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
@@ -143,6 +146,7 @@ def _serve(pipe: Connection) -> None:
                 pipe.send((None, error))
             except Exception:
                 pipe.send((None, RuntimeError(traceback.format_exc())))
+            gc.collect(1)
 
 
 def _load(module: str) -> None:
