@@ -81,13 +81,14 @@ class Shape:
             return False
         if _states_facts(row):
             return False
-        agreeing, named = self.tally(row)[0], _heading_words(row)
+        agreeing = self.tally(row)[0]
         if not agreeing:
             return not all(kind_of(cell) == "missing" for cell in cells)
         # Years, months and days overdue head columns too.
         periods = [int(cell) for cell in cells if re.fullmatch(r"[1-9][0-9]{0,3}", cell)]
         if agreeing != len(periods):
             return False
+        named = _heading_words(row)
         if agreeing < len(cells):
             return named > 1 and 2 * agreeing <= len(cells)
         is_run = {abs(a - b) for a, b in pairwise(periods)} == {1}
@@ -140,8 +141,8 @@ def _heading_words(row: Row) -> int:
 
 def _states_facts(row: Row) -> bool:
     """“Account: 123” is no heading, however many like it stand side by side."""
-    facts = [cell for cell in row if cell and re.search(r": +\S", cell)]
-    return len(facts) == filled(row) and any(re.search(r": +[0-9]", cell) for cell in facts)
+    cells = list(filter(None, row))
+    return all(re.search(r": +\S", cell) for cell in cells) and any(re.search(r": +[0-9]", cell) for cell in cells)
 
 
 def _after_cover(lines: Lines) -> Lines:
@@ -158,9 +159,9 @@ def _after_cover(lines: Lines) -> Lines:
 
 
 def _above_values(lines: Lines, shape: Shape) -> Header:
-    fitting = [place for place, (_, row) in enumerate(lines) if shape.fits(row) and not shape.is_headed_by(row)]
-    first = fitting[0] if fitting else len(lines)
     headings = [place for place, (_, row) in enumerate(lines) if shape.is_headed_by(row)]
+    fitting = [place for place, (_, row) in enumerate(lines) if shape.fits(row) and place not in headings]
+    first = fitting[0] if fitting else len(lines)
     above = [place for place in headings if place < first]
     # A few lines of a summary may look like rows. Headings below them must be beyond doubt.
     below = [

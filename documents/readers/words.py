@@ -127,6 +127,7 @@ def names_identifier(name: str) -> bool:
     return bool(IDENTIFIER.search(name) or ACCOUNT.search(name)) and not DATE.search(name)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_heading(text: str) -> bool:
     name = plain(text)
     return len(name) < 50 and any(words.search(name) for words in (MONEY, QUANTITY, DATE, IDENTIFIER, ACCOUNT, HEADING))
