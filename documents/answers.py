@@ -35,26 +35,30 @@ class DocumentQuery(Query):
 
 
 def answer_rows(path: Path, types: dict[str, str], count: int, query: DocumentQuery, lines: bool) -> dict[str, Any]:
-    rows = pl.scan_parquet(path, glob=False)
+    rows, offset = pl.scan_parquet(path, glob=False), query.offset
     tests = [_test(condition, types[condition.column]) for condition in query.conditions()]
     if search := query.search.strip():
         # Spelling out a million numbers and dates is slow, and no word can be found among them.
         is_figure = re.fullmatch(r"[-\d.: ]+", search)
         searched = [name for name, type in types.items() if is_figure or type in ("text", "boolean")]
         tests.append(pl.any_horizontal(False, *(_contains(pl.col(name), search) for name in searched)))
-    if tests:
-        rows = rows.filter(tests)
     if query.wants_totals:
-        rows = _totals(rows, query).collect().lazy()
-    if tests or query.wants_totals:
-        count = rows.select(pl.len()).collect().item()
+        totals = _totals(rows.filter(True, *tests), query).collect()
+        rows, count = totals.lazy(), len(totals)
+    elif tests:
+        found = rows.filter(tests).select(LINE).collect()[LINE]
+        count = len(found)
+        if not query.sort:
+            # The page's lines are known now, so the tests need not read every row again.
+            tests, offset = [_is_among(found.slice(offset, query.limit))], 0
+        rows = rows.filter(tests)
     if ordering := query.ordering():
         keys = [(key, down) for name, down in ordering for key in _sort_keys(name, types.get(name))]
         keys += [(pl.col(name), False) for name in (query.group_by if query.wants_totals else [LINE])]
         rows = rows.sort([key for key, _ in keys], descending=[down for _, down in keys], nulls_last=True)
     if not query.wants_totals:
         rows = rows.select(*(query.columns or types), *([LINE] if lines else []))
-    page = rows.slice(query.offset, query.limit).collect().to_dicts()
+    page = rows.slice(offset, query.limit).collect().to_dicts()
     return {"count": count, "offset": query.offset, "rows": [{k: jsonable(v) for k, v in row.items()} for row in page]}
 
 
@@ -69,6 +73,11 @@ def answer_pages(path: Path, query: DocumentQuery) -> dict[str, Any]:
     if search:
         found = [page | {"text": _excerpts(page["text"], search)} for page in found]
     return {"count": pages.select(pl.len()).collect().item(), "offset": query.offset, "pages": found}
+
+
+def _is_among(lines: pl.Series) -> pl.Expr:
+    # By the range, polars skips whole row groups.
+    return pl.col(LINE).is_between(lines.min() or 0, lines.max() or 0) & pl.col(LINE).is_in(lines.implode())
 
 
 def _pattern(search: str) -> str:

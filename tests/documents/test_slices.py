@@ -32,6 +32,12 @@ def test_filters_compare_exactly_in_each_column_type(ledger):
         ids(ledger, where={"day": "03/01/2026"})
 
 
+def test_a_page_of_a_search_counts_every_hit(ledger):
+    assert ids(ledger, search="acme", offset=1) == [10, 12]
+    assert ids(ledger, search="acme", offset=1, limit=1, sort="-id") == [10]
+    assert read_slice(ledger, DocumentQuery(search="acme", offset=3)) == {"count": 3, "offset": 3, "rows": []}
+
+
 def test_sorting_counts_identifiers_and_puts_empty_cells_last(ledger):
     assert ids(ledger, sort=["-id"], offset=2) == [10, 9]
     assert ids(ledger, sort=["-amount"]) == [11, 10, 9, 12]
