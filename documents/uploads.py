@@ -1,8 +1,10 @@
 """Taking a file in."""
 
 import hashlib
+import io
 import re
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import PurePath
 from typing import IO, Any
 
@@ -10,7 +12,7 @@ from django.core.exceptions import ValidationError
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.db import IntegrityError, transaction
 from django.db.models import Max
 
@@ -40,13 +42,12 @@ def store(
     except ValueError as error:
         raise ValidationError({"file": str(error)}) from None
     document = Document(org=org, name=_clean_name(name), size=content.size, uploaded_by=user, run_id=run_id)
-    digest = hashlib.sha256()
-    for chunk in content.chunks(2**20):
-        digest.update(chunk)
-    document.sha256 = digest.hexdigest()
-    content.seek(0)
     ending = _ending(file.name if isinstance(file, UploadedFile) else None) or _ending(name)
-    document.file = default_storage.save(f"documents/{document.pk}/original{ending}", content)
+    # Hashing fills the wait for the disk.
+    with _second_reader(content) as reader, ThreadPoolExecutor(1) as aside:
+        digest = aside.submit(hashlib.file_digest, reader, "sha256")
+        document.file = default_storage.save(f"documents/{document.pk}/original{ending}", content)
+    document.sha256 = digest.result().hexdigest()
     with transaction.atomic():
         _insert_as_next_version(document)
         set_tags(document, tags)
@@ -58,6 +59,12 @@ def upload(member: Member, file: File[Any], name: str = "", tags: Iterable[str] 
     document = store(member.org, name or file.name or "", file, user=member.user, tags=tags)
     audit(member, "document.uploaded", document.pk, name=document.name, sha256=document.sha256)
     return document
+
+
+def _second_reader(content: File[Any]) -> io.BufferedReader | io.BytesIO:
+    if isinstance(content, TemporaryUploadedFile):
+        return open(content.temporary_file_path(), "rb")
+    return io.BytesIO(b"".join(content.chunks()))
 
 
 def _insert_as_next_version(document: Document) -> None:

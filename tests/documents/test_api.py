@@ -34,6 +34,13 @@ def test_a_small_file_is_ready_when_the_upload_returns(upload, api, owner):
     }
 
 
+def test_an_upload_that_came_through_a_temporary_file_is_hashed_and_kept_whole(upload, settings):
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 0
+    document = Document.objects.get(pk=upload(BANK)["id"])
+    with document.file.open() as original:
+        assert (original.read(), document.sha256) == (BANK.encode(), hashlib.sha256(BANK.encode()).hexdigest())
+
+
 def test_a_large_file_is_left_to_the_worker(upload, api, owner, org, drain, monkeypatch):
     monkeypatch.setattr(processing, "QUICK_BYTES", 10)
     document = upload(BANK)
