@@ -47,6 +47,8 @@ class Column:
     end: int
     cells: list[str] = field(default_factory=list)
     heading: str = ""
+    # The words of the heading's last line.
+    heading_words: list[Piece] = field(default_factory=list)
 
     def overlap(self, piece: Piece) -> int:
         """Below zero, how far apart they are."""
@@ -65,6 +67,12 @@ class Column:
     @property
     def holds_numbers(self) -> bool:
         return bool(self.cells) and kind_of(self.cells[0]) == "number"
+
+    @property
+    def may_hide_another(self) -> bool:
+        """A word above no cell may belong to this heading, as in “Net Amount”, or head an empty column."""
+        is_side = re.fullmatch(gaps.SIDE, self.heading.lower())
+        return bool(self.cells) and not is_side and any(self.overlap(word) <= 0 for word in self.heading_words)
 
     def can_take(self, other: "Column") -> bool:
         """Words go with words, and CR or a currency with an amount. A loose amount or minus goes with nothing."""
@@ -151,6 +159,7 @@ class Report:
         self.top = self.headings[-1]
         self.titles = {_outline(line) for line in lines[: self.top + 1]}
         rule = lines[self.top + 1] if RULE.fullmatch(lines[self.top + 1]) else ""
+        self.is_underlined = len(rule.split()) > 1
         self._split(dashed := gaps.between_dashes(rule))
         if not dashed:
             rows = [line.expandtabs() for index, line in enumerate(lines) if self._may_be_row(index)]
@@ -201,7 +210,13 @@ class Report:
                 cells = [" ".join(self.lines[index].split())]
             rows.append(cells)
         grid = trimmed(frame_of(rows, range(1, len(rows) + 1)))
-        return Grid(grid, asides=asides, source={"format": "aligned"})
+        return Grid(grid, asides=asides, source={"format": "aligned"}, notices=self._notices(columns))
+
+    def _notices(self, columns: list[Column]) -> list[str]:
+        doubtful = ", ".join(f"“{column.heading}”" for column in columns if column.may_hide_another)
+        if self.is_underlined or not doubtful:
+            return []
+        return [f"Some words of these headings stand above no values, and may head an empty column: {doubtful}."]
 
     def _is_aside(self, index: int, cells: list[str], columns: list[Column]) -> bool:
         if self._is_title(index) or RULE.fullmatch(self.lines[index]):
@@ -235,6 +250,7 @@ class Report:
                 columns.append(Column(heading.start, heading.end))
             places.append(place := _nearest(heading, columns))
             columns[place].heading = f"{heading.text} {columns[place].heading}".strip()
+            columns[place].heading_words += [] if is_upper else _words(heading)
         if len(set(places)) < len(places) and not is_upper:
             raise self._ragged()
 

@@ -143,6 +143,31 @@ def test_a_gap_that_may_be_inside_a_number_or_a_heading_is_refused(read, text):
         read(text, "a.prn")
 
 
+@pytest.mark.parametrize(
+    ("text", "heading"),
+    [
+        ("Payee    Fee Amount / Acme          10.00 / Bo             2.00", "Fee Amount"),
+        ("Payee Memo    Amount / Acme           10.00 / Bo              2.00", "Payee Memo"),
+    ],
+)
+def test_a_heading_that_may_include_an_empty_columns_is_pointed_out(read, text, heading):
+    (notice,) = read(text, "a.prn").notices
+    assert f"may head an empty column: “{heading}”." in notice
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Payee    Net Amount / Acme      10,000.00 / Bo             2.00",
+        "Payee    Net Amount / -----    ---------- / Acme          10.00 / Bo             2.00",
+        "Payee      Paid out / Acme           1.00 / Bo             2.00",
+    ],
+)
+def test_a_heading_that_is_shown_to_be_one_needs_no_notice(read, text):
+    result = read(text, "a.prn")
+    assert (len(result.names), result.notices) == (2, [])
+
+
 DUE = "Invoice   Due          Amount / " + "".join(f"A-10{day}     1{day}/03/2026   400.00 / " for day in range(3, 9))
 
 
