@@ -13,9 +13,10 @@ from documents.references import find_ids
 from runs.models import Run, RunWord, Status
 from studio.core.content.references import texts_in
 from studio.core.orgs.models import Org, User
-from studio.core.word_search import having_words, words_in
+from studio.core.word_search import words_in
 
 MOST_WORDS_KEPT, MOST_WORDS_ASKED = 60, 6
+RUN_ID = re.compile(r"run_[0-9a-f]{12}")
 Text = Annotated[str, Field(max_length=254, pattern=r"^[^\x00]*$")]
 
 
@@ -30,14 +31,24 @@ class RunFilter(BaseModel):
     parent: Text = Field("", description="Lists the runs directly under this one, in the order that it started them")
     parent_step: int | None = Field(None, ge=1, lt=2**31, description="Of those, the ones that this step started")
 
+    @property
+    def words(self) -> list[bytes]:
+        return [] if RUN_ID.fullmatch(self.q.strip()) else words_in(self.q)[:MOST_WORDS_ASKED]
+
 
 def find_runs(org: Org, wanted: RunFilter) -> QuerySet[Run]:
     runs, asked = Run.objects.filter(**_conditions(org, wanted)).order_by("-created"), wanted.q.strip()
-    if re.fullmatch(r"run_[0-9a-f]{12}", asked):
+    if RUN_ID.fullmatch(asked):
         return runs.filter(org=org, pk=asked)
     if wanted.parent:
         return runs.filter(org=org, parent=wanted.parent, title__icontains=asked).order_by("parent_step", "position")
-    return having_words(runs, words_in(asked)[:MOST_WORDS_ASKED], RunWord, "run", org, parent=None)
+    return RunWord.search(runs, wanted.words, org, parent=None)
+
+
+def count_runs(org: Org, wanted: RunFilter) -> int:
+    if wanted.words and not wanted.model_dump(exclude={"q"}, exclude_defaults=True):
+        return RunWord.count_things(wanted.words, org)
+    return find_runs(org, wanted).count()
 
 
 def given_texts(org: Org, inputs: dict[str, Any]) -> dict[str, str]:
@@ -50,7 +61,7 @@ def given_texts(org: Org, inputs: dict[str, Any]) -> dict[str, str]:
 
 def make_findable(run: Run, given: dict[str, str]) -> None:
     words = words_in(" ".join([run.title, *given.values(), *given]))[:MOST_WORDS_KEPT]
-    RunWord.objects.bulk_create(RunWord(org_id=run.org_id, run=run, word=word) for word in words)
+    RunWord.objects.bulk_create(RunWord.rows_for(run, words))
 
 
 def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:

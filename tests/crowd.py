@@ -52,9 +52,9 @@ class Crowd:
             numbers = range(start, min(start + 5000, runs))
             made = insert(Run, [self._run(n % (runs // reviews) == 0, n % (runs // 5)) for n in numbers])
             words = [
-                RunWord(org_id=run.org_id, run=run, word=word)
+                word
                 for run in made
-                for word in words_in(f"{run.title} statement-{run.created:%Y%m%d%H%M}.csv")
+                for word in RunWord.rows_for(run, words_in(f"{run.title} statement-{run.created:%Y%m%d%H%M}.csv"))
             ]
             insert(RunWord, words)
             asking = [run for run in made if run.status == "paused" or self.dice.random() < 0.3]

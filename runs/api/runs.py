@@ -12,7 +12,7 @@ from runs.engine.endings import cancel
 from runs.engine.launch import launch
 from runs.engine.plan import TrialMode
 from runs.engine.transcript import messages_of, schemas_of
-from runs.listing import RunFilter, find_runs
+from runs.listing import RunFilter, count_runs, find_runs
 from runs.models import Run
 from runs.reviews.deciding import resume
 from studio.core.api.auth import ApiRequest, needs
@@ -98,7 +98,8 @@ def launch_run(
 def list_runs(request: ApiRequest, window: Query[Window], wanted: Query[RunFilter]) -> dict[str, Any]:
     """Launched runs, newest first; with `parent`, the runs directly under that one."""
     runs = find_runs(request.auth.org, wanted).select_related("case", "revision")
-    return listing(runs.defer(*UNSHOWN, "state", "caps", "answer", "outputs"), window, run_brief)
+    briefs = runs.defer(*UNSHOWN, "state", "caps", "answer", "outputs")
+    return listing(briefs, window, run_brief, count=lambda: count_runs(request.auth.org, wanted))
 
 
 @router.get("/runs/{run_id}", response=RunOut)

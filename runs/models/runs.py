@@ -29,7 +29,8 @@ LIVE = (Status.QUEUED, Status.RUNNING, Status.PAUSED)
 
 
 def _launched_runs(*fields: str, name: str) -> models.Index:
-    return models.Index(fields=["org", *fields, "-created"], condition=Q(parent=None), name=name)
+    """With `parent`, always null here, SQLite counts in the index alone."""
+    return models.Index(fields=["org", *fields, "-created", "parent"], condition=Q(parent=None), name=name)
 
 
 class Run(Job):
@@ -49,7 +50,7 @@ class Run(Job):
     request_digest = models.CharField(max_length=64, blank=True)
 
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
-    root_id = models.CharField(max_length=20, db_index=True)
+    root_id = models.CharField(max_length=20)
     path = models.TextField(help_text="The ids from the root down to this run, joined by slashes")
     parent_step = models.PositiveIntegerField(null=True, help_text="The number of the parent's step that started it")
     position = models.PositiveIntegerField(default=0, help_text="Its place among the children of that step")
@@ -90,6 +91,7 @@ class Run(Job):
             _launched_runs("case", "status", name="runs_of_a_case_and_status"),
             _launched_runs("launched_by", name="runs_of_a_person"),
             _launched_runs("trial", name="runs_real_or_trial"),
+            models.Index(fields=["root_id", "path", "id"], name="runs_of_a_tree"),
             models.Index(fields=["org", "created"], condition=Q(waits_for_budget=True), name="runs_awaiting_budget"),
         ]
         constraints = [

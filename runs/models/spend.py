@@ -60,5 +60,6 @@ class Call(models.Model):
         ordering = ["id"]
         indexes = [
             models.Index(fields=["org"], condition=Q(state="reserved"), name="calls_reserved"),
+            models.Index(fields=["run"], condition=Q(state="estimated"), name="calls_estimated"),
             models.Index(fields=["org"], condition=Q(tallied=False), name="calls_to_tally"),
         ]

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -15,7 +16,7 @@ from runs.engine.continuing import can_continue, continue_from, repeats_writes
 from runs.engine.endings import cancel
 from runs.engine.plan import Plan
 from runs.evidence.matches import verdict_of
-from runs.models import Call, Match, Phase, Run, Status
+from runs.models import Call, Match, Phase, Review, Run, Status
 from runs.pages.chart import chart_of
 from runs.pages.evidence import shown_match
 from runs.pages.trace import inputs_of, lines_of
@@ -125,9 +126,14 @@ def run_continue(request: PageRequest, run_id: str) -> Any:
 def _progress(run: Run) -> tuple[int, str]:
     """The newest step's number, and a text that changes whenever the page would."""
     newest, phase = run.steps.values_list("number", "phase").last() or (0, "")
-    waiting = open_reviews(run).count() if run.is_live else 0
+    waiting = _waiting(run).count()
     figures = (run.status, newest, phase, waiting, run.llm_calls, run.cost_nano, run.active_ms, run.waits_for_budget)
     return newest, "-".join(map(str, figures))
+
+
+def _waiting(run: Run) -> QuerySet[Review]:
+    """A run's end withdraws the reviews under it."""
+    return open_reviews(run) if run.is_live else Review.objects.none()
 
 
 def _steps(run: Run, first: int, last: int, follows: bool, version: str) -> dict[str, Any]:
@@ -147,7 +153,7 @@ def _overview(request: PageRequest, run: Run, newest: int) -> dict[str, Any]:
     tree = run.subtree()
     matches = list(Match.objects.filter(run__in=tree).defer("sources", "files"))
     writes = writing_steps(run).only("run", "number", "effect")
-    waiting = open_reviews(run)
+    waiting = _waiting(run)
     continuable = request.member.can["edit"] and can_continue(run)
     return {
         "run": run,

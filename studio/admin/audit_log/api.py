@@ -4,7 +4,7 @@ from typing import Any
 from django.http import FileResponse
 from ninja import Field, Query, Router, Schema
 
-from studio.admin.audit_log.entries import csv_download, search
+from studio.admin.audit_log.entries import count_found, csv_download, search
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.api.paging import Listing, Window, listing
 
@@ -30,7 +30,8 @@ class AuditEntryOut(Schema):
 @router.get("/audit", response=Listing[AuditEntryOut])
 def list_audit_entries(request: ApiRequest, wanted: Query[AuditSearch], window: Query[Window]) -> dict[str, Any]:
     """Newest first."""
-    return listing(search(request.auth.org, **dict(wanted)), window)
+    org, asked = request.auth.org, dict(wanted)
+    return listing(search(org, **asked), window, count=lambda: count_found(org, **asked))
 
 
 @router.get("/audit/export", openapi_extra=CSV_ANSWER)

@@ -11,7 +11,7 @@ from django.http import FileResponse
 from django.utils import timezone
 
 from studio.core.orgs.models import AuditEntry, AuditWord, Org
-from studio.core.word_search import having_words, words_in
+from studio.core.word_search import words_in
 from tables.spreadsheets import write_csv
 
 COLUMNS = pl.Schema({"id": pl.Int64} | dict.fromkeys(["at", "actor", "action", "subject", "detail"], pl.String))
@@ -23,15 +23,25 @@ EARLIEST, LATEST = date(1970, 1, 1), date(9000, 1, 1)
 
 def search(org: Org, q: str = "", since: date | None = None, until: date | None = None) -> QuerySet[AuditEntry]:
     """Every word must begin a word somewhere in the entry. Both dates are included."""
-    words = words_in(q)[:MOST_WORDS_ASKED]
+    words = _asked(q)
     if q.strip() and not words:
         return AuditEntry.objects.none()
-    entries = having_words(AuditEntry.objects.all(), words, AuditWord, "entry", org)
+    entries = AuditWord.search(AuditEntry.objects.all(), words, org)
     if since:
         entries = entries.filter(at__gte=_moment(since, time.min))
     if until:
         entries = entries.filter(at__lte=_moment(until, time.max))
     return entries
+
+
+def count_found(org: Org, q: str = "", since: date | None = None, until: date | None = None) -> int:
+    if (words := _asked(q)) and not (since or until):
+        return AuditWord.count_things(words, org)
+    return search(org, q, since, until).count()
+
+
+def _asked(q: str) -> list[bytes]:
+    return words_in(q)[:MOST_WORDS_ASKED]
 
 
 def _moment(day: date, clock: time) -> datetime:

@@ -21,5 +21,15 @@ class Listing(BaseModel, Generic[Item]):
     count: int
 
 
-def listing(rows: QuerySet[Row], window: Window, show: Callable[[Row], Any] = lambda row: row) -> dict[str, Any]:
-    return {"items": [show(row) for row in rows[window.offset : window.offset + window.limit]], "count": rows.count()}
+def listing(
+    rows: QuerySet[Row],
+    window: Window,
+    show: Callable[[Row], Any] = lambda row: row,
+    *,
+    count: Callable[[], int] | None = None,
+) -> dict[str, Any]:
+    """Pass `count` where there is a cheaper way to the number of `rows`."""
+    items = [show(row) for row in rows[window.offset : window.offset + window.limit]]
+    # No items after an offset could mean that the list ended anywhere before it.
+    ends_here = len(items) < window.limit and (items or not window.offset)
+    return {"items": items, "count": window.offset + len(items) if ends_here else (count or rows.count)()}

@@ -5,7 +5,7 @@ from django.db import models, transaction
 
 from studio.core.orgs.models.members import Member
 from studio.core.orgs.models.orgs import Org
-from studio.core.word_search import words_in
+from studio.core.word_search import Word, words_in
 
 
 def _refuse_change(*args: Any, **kwargs: Any) -> NoReturn:
@@ -37,7 +37,7 @@ class AuditEntry(models.Model):
         with transaction.atomic(savepoint=False):
             super().save(*args, **kwargs)
             words = words_in(" ".join(_texts([self.actor, self.in_words, self.action, self.subject, self.detail])))
-            AuditWord.objects.bulk_create(AuditWord(org_id=self.org_id, entry=self, word=word) for word in words)
+            AuditWord.objects.bulk_create(AuditWord.rows_for(self, words))
 
     delete = _refuse_change
 
@@ -47,14 +47,15 @@ class AuditEntry(models.Model):
         return said.capitalize().replace("Mcp", "MCP")
 
 
-class AuditWord(models.Model):
+class AuditWord(Word):
+    link = "entry"
+
     org = models.ForeignKey(Org, models.CASCADE, related_name="+", db_index=False)
     entry = models.ForeignKey(AuditEntry, models.CASCADE, related_name="+", db_index=False)
-    word = models.BinaryField()
 
     class Meta:
         indexes = [
-            models.Index(fields=["org", "word", "entry"], name="entries_with_a_word"),
+            models.Index(fields=["org", "shared", "word", "entry"], name="entries_with_a_word"),
             models.Index(fields=["entry", "word"], name="words_of_an_entry"),
         ]
 
