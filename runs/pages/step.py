@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from runs.context.history import View
-from runs.engine.transcript import messages_of, schemas_of
+from runs.engine.transcript import schemas_of
 from runs.llm.types import Message
 from runs.models import Call, Match
 from runs.pages.chart import segments_of
@@ -15,6 +15,7 @@ from runs.pages.evidence import shown_match
 from runs.pages.run import run_of
 from runs.pages.trace import lines_of
 from runs.pages.values import lay_out, with_document_names
+from runs.past_prompts import messages_of
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.pagination import paginate
 
@@ -73,8 +74,11 @@ def prompt_page(request: PageRequest, run_id: str, number: int) -> HttpResponse:
 
 
 def prompt_context(request: PageRequest, call: Call, *, whole: bool = False) -> dict[str, Any]:
-    sent = messages_of(call)
-    page = paginate(request, sent, len(sent) if whole else MESSAGES_ON_A_PAGE, total=len(sent))
+    # One beyond the page shows that there is another.
+    needed = None if whole else paginate(request, (), MESSAGES_ON_A_PAGE).first + MESSAGES_ON_A_PAGE
+    sent = messages_of(call, needed)
+    total = None if len(sent) == needed else len(sent)
+    page = paginate(request, sent, len(sent) if whole else MESSAGES_ON_A_PAGE, total=total)
     view = View(*call.view)
     return {
         "call": call,
