@@ -6,11 +6,11 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from runs.context.results import plain
-from runs.models import LIVE, Decision, Example, Recording, Review, Run, Step
+from runs.models import LIVE, Decision, Example, Recording, Review, Run, Step, Take
 from runs.trials.effects import NOT_MADE, call_key
 from runs.trials.expectations import Expectations
 from runs.trials.observing import Observed, ToolUse, changes, is_correction
@@ -78,8 +78,10 @@ def delete(member: Member, example: Example) -> None:
 
 def offered(case: Case) -> list[tuple[Run, int]]:
     """Recent runs in which reviewers corrected the model, and which are not examples yet, each with how often."""
-    finished = Run.objects.filter(org=case.org_id, case=case, parent=None, examples=None, take=None)
-    newest = finished.exclude(status__in=LIVE).order_by("-created").only("created", "status", "llm_calls")
+    # As outer joins, these make PostgreSQL expect few runs and sort all that the case has.
+    unused = [~Exists(model.objects.filter(run=OuterRef("pk"))) for model in (Example, Take)]
+    launched = Run.objects.filter(*unused, org=case.org_id, case=case, parent=None)
+    newest = launched.exclude(status__in=LIVE).order_by("-created").only("created", "status", "llm_calls")
     runs = [run for run in newest[:RUNS_LOOKED_AT] if run.llm_calls]
     counts = corrections([run.pk for run in runs])
     return [(run, counts[run.pk]) for run in runs if counts[run.pk]]
