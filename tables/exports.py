@@ -14,7 +14,7 @@ from tables.models import Table
 from tables.spreadsheets import XLSX_TYPE, write_csv, write_xlsx
 
 Format = Literal["csv", "xlsx"]
-# A workbook is written in Python, cell by cell: beyond this it would hold up the other threads.
+# A larger workbook takes enough time and memory to need a process of its own.
 LIGHT_CELLS = 50_000
 
 

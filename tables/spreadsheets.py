@@ -1,27 +1,37 @@
 """Frames as workbooks and CSV files in which text stays text and amounts are numbers. No Django."""
 
-import math
+import io
 import re
-from collections.abc import Callable, Iterator, Mapping
-from datetime import date
-from decimal import Decimal
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from tempfile import TemporaryDirectory
+from typing import IO, Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import polars as pl
 import xlsxwriter
+from xlsxwriter.utility import xl_range
+
+from tables.sheet_rows import row_xml
 
 XLSX_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 SHEET_ROWS = 1_048_575
-CELL_CHARACTERS = 32_767
-# A spreadsheet keeps 15 digits of a number, and its calendar is wrong before March 1900.
-EXACT_DIGITS = 15
-FIRST_DAY = date(1900, 3, 1).toordinal()
+ROWS_AT_ONCE, CELLS_AT_ONCE = 20_000, 300_000
 FORMULA_START = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 PLAIN_NUMBER = r"^[+-]?\d[\d.,]*$"
 
 Frame = pl.DataFrame | pl.LazyFrame
 Target = Path | str | IO[bytes]
+
+
+class Body(NamedTuple):
+    """What goes into an empty sheet: the rows, their range, and the XML of the heading and of each row."""
+
+    rows: pl.LazyFrame
+    extent: str
+    heading: pl.Expr
+    row: pl.Expr
 
 
 def write_csv(frame: Frame, target: Target) -> None:
@@ -49,13 +59,21 @@ def _inert(text: pl.Expr) -> pl.Expr:
 
 def write_xlsx(sheets: Mapping[str, Frame], target: Target) -> None:
     """A frame with more rows than a sheet holds carries on in `NAME 2`. A number too long to stay exact is text."""
-    options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
-    with xlsxwriter.Workbook(target, options) as book:
+    bodies: dict[str, Body] = {}
+    with xlsxwriter.Workbook(empty := io.BytesIO(), {"in_memory": True}) as book:
         for name, frame in sheets.items():
             rows = frame.lazy()
             count = rows.select(pl.len()).collect().item()
             for start in range(0, max(count, 1), SHEET_ROWS):
-                _fill(book, book.add_worksheet(_free_name(book, name)), rows.slice(start, SHEET_ROWS))
+                body = _add_sheet(book, name, rows.slice(start, SHEET_ROWS), min(count - start, SHEET_ROWS))
+                bodies[f"xl/worksheets/sheet{len(bodies) + 1}.xml"] = body
+    with ZipFile(empty) as parts, ZipFile(target, "w", ZIP_DEFLATED, compresslevel=2) as whole:
+        for name in parts.namelist():
+            # By way of a file, whose size tells whether it needs ZIP64, which not every program reads.
+            with TemporaryDirectory() as folder:
+                with (path := Path(folder, "part")).open("wb") as file:
+                    file.writelines(_filled(parts.read(name), bodies[name]) if name in bodies else [parts.read(name)])
+                whole.write(path, name)
 
 
 def _free_name(book: Any, name: str) -> str:
@@ -65,61 +83,36 @@ def _free_name(book: Any, name: str) -> str:
     return next(name for name in names if name.lower() not in taken)
 
 
-def _fill(book: Any, sheet: Any, rows: pl.LazyFrame) -> None:
-    sample, bold = rows.head(200).collect(), book.add_format({"bold": True, "bottom": 1})
+def _add_sheet(book: Any, name: str, rows: pl.LazyFrame, count: int) -> Body:
+    """Everything but the cells."""
+    sheet, sample = book.add_worksheet(_free_name(book, name)), rows.head(200).collect()
     for index, series in enumerate(sample):
-        widest = max(len(str(value)) for value in (series.name, *series.drop_nulls()))
+        widest = max(len(str(value)) for value in (series.name, *series.to_list()) if value is not None)
         sheet.set_column(index, index, min(widest + 4, 60))
-        sheet.write_string(0, index, series.name, bold)
-    writers = [_writer(book, sheet, kind) for kind in sample.dtypes]
-    line = 0
-    for line, row in enumerate(_rows(rows), 1):
-        for index, value in enumerate(row):
-            if value is not None:
-                writers[index](line, index, value)
     sheet.freeze_panes(1, 0)
     if sample.width:
-        sheet.autofilter(0, 0, line, sample.width - 1)
+        sheet.autofilter(0, 0, count, sample.width - 1)
+
+    def style(shown: str, **looks: int) -> int:
+        return int(book.add_format({"num_format": shown, **looks})._get_xf_index())
+
+    heading = row_xml([pl.String()] * sample.width, partial(style, bold=True, bottom=1))
+    return Body(rows, xl_range(0, 0, count, max(sample.width - 1, 0)), heading, row_xml(sample.dtypes, style))
 
 
-def _rows(rows: pl.LazyFrame) -> Iterator[tuple[Any, ...]]:
-    for batch in rows.collect_batches(chunk_size=20_000):
-        yield from batch.iter_rows()
+def _filled(empty: bytes, body: Body) -> Iterator[bytes]:
+    start, end = empty.split(b"<sheetData/>")
+    yield start.replace(b'<dimension ref="A1"/>', f'<dimension ref="{body.extent}"/>'.encode()) + b"<sheetData>"
+    names = body.rows.collect_schema().names()
+    yield _xml(pl.DataFrame([names], orient="row"), body.heading, 1)
+    line = 2
+    for batch in body.rows.collect_batches(chunk_size=min(ROWS_AT_ONCE, CELLS_AT_ONCE // max(len(names), 1))):
+        yield _xml(batch, body.row, line)
+        line += batch.height
+    yield b"</sheetData>" + end
 
 
-def _writer(book: Any, sheet: Any, kind: pl.DataType) -> Callable[[int, int, Any], None]:
-    text = book.add_format({"num_format": "@"})
-    places = kind.scale if isinstance(kind, pl.Decimal) else 0
-    amount = book.add_format({"num_format": f"#,##0.{'0' * places}" if places else "0"})
-    day = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss" if kind == pl.Datetime else "yyyy-mm-dd"})
-
-    def write_text(line: int, index: int, value: Any) -> None:
-        written = str(value)[:CELL_CHARACTERS]
-        if written.startswith("<r>") and written.endswith("</r>"):
-            # XlsxWriter would copy this into the file as markup of its own.
-            sheet.write_rich_string(line, index, written[:1], written[1:2], written[2:], text)
-        else:
-            sheet.write_string(line, index, written, text)
-
-    def write_exact(line: int, index: int, value: int | Decimal) -> None:
-        written = format(value, "f") if places else str(value)
-        digits = (written.rstrip("0") if places else written).replace(".", "").lstrip("-0")
-        if len(digits) > EXACT_DIGITS:
-            write_text(line, index, written)
-        else:
-            sheet.write_number(line, index, float(value), amount)
-
-    def write_day(line: int, index: int, value: date) -> None:
-        if value.toordinal() < FIRST_DAY:
-            write_text(line, index, value.isoformat())
-        else:
-            sheet.write_datetime(line, index, value, day)
-
-    def write_float(line: int, index: int, value: float) -> None:
-        (sheet.write_number if math.isfinite(value) else write_text)(line, index, value)
-
-    if kind.is_integer() or kind.is_decimal():
-        return write_exact
-    if kind in (pl.Date, pl.Datetime):
-        return write_day
-    return sheet.write_boolean if kind == pl.Boolean else write_float if kind.is_float() else write_text
+def _xml(rows: pl.DataFrame, row: pl.Expr, first: int) -> bytes:
+    rows.columns = [str(index) for index in range(rows.width)]
+    numbered = rows.with_columns(line=pl.int_range(first, first + rows.height, eager=True).cast(pl.String))
+    return bytes(numbered.select(row.str.join("").cast(pl.Binary)).item())

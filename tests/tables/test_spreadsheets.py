@@ -4,6 +4,7 @@ from decimal import Decimal
 
 import openpyxl
 import polars as pl
+from openpyxl.utils.escape import unescape
 
 from tables import spreadsheets
 
@@ -18,6 +19,29 @@ def test_text_stays_text_in_a_workbook():
     texts = ["=1+1", "{=A1}", "00731", "90071992547409931234", "http://example.com", "<r>a & b</r>", "-5"]
     cells = [row[0] for row in workbook({"Rows": pl.DataFrame({"=name": texts})}).active.iter_rows()]
     assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in ["=name", *texts]]
+
+
+def test_text_that_xml_cannot_carry_comes_back_whole():
+    texts = [" a\tb\r\nc ", "\x00\x1f\uffff", "_x0041_", "]]></t>&amp;", "{} $1 😀"]
+    file = io.BytesIO()
+    spreadsheets.write_xlsx({"Rows": pl.DataFrame({text: [text] for text in [*texts, "*", "^a$", "line"]})}, file)
+    names, cells = (
+        [unescape(cell.value) for cell in row] for row in openpyxl.load_workbook(file, read_only=True).active
+    )
+    assert names == cells == [*texts, "*", "^a$", "line"]
+
+
+def test_moments_keep_their_time_of_day():
+    moments = [datetime.fromisoformat(each) for each in ("2026-03-01 23:59:59.123", "1900-03-01", "1899-01-01 12:30")]
+    sheet = workbook({"Rows": pl.DataFrame({"at": [*moments, None], "rate": [0.1, -1e-9, float("inf"), 2]})}).active
+    assert list(sheet.values)[1:] == [(moments[0], 0.1), (moments[1], -1e-9), ("1899-01-01T12:30:00", "inf"), (None, 2)]
+
+
+def test_a_long_sheet_keeps_its_order_and_filters_every_row(monkeypatch):
+    monkeypatch.setattr(spreadsheets, "CELLS_AT_ONCE", 4)
+    sheet = workbook({"Rows": pl.DataFrame({"n": range(7), "blank": None})}).active
+    assert list(sheet.values) == [("n", "blank"), *((n, None) for n in range(7))]
+    assert (sheet.auto_filter.ref, sheet.freeze_panes, sheet["A1"].font.bold) == ("A1:B8", "A2", True)
 
 
 def test_amounts_are_numbers_unless_a_spreadsheet_would_round_them():
