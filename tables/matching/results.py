@@ -19,6 +19,7 @@ LABELS = {"matched": "__group__", "open": "__exception__", "excluded": "__reason
 
 Item = dict[str, Any]
 Rows = dict[str, list[int]]
+State = Literal["matched", "open", "excluded"]
 
 
 class MatchResult:
@@ -144,8 +145,11 @@ class MatchResult:
         cells = self._cells(wanted, max_rows)
         return [_show(self._no_rows() | rows, cells, max_rows) for rows in wanted]
 
-    def rows(self, source: str, state: Literal["matched", "open", "excluded"]) -> pl.DataFrame:
-        """A source's rows in one state, in file order, with `__line__`, `__origin__` and the state's label."""
+    def rows(self, source: str, state: State, exclude: Collection[str] = (), limit: int | None = None) -> pl.DataFrame:
+        """A source's rows in one state, in file order, with `__line__`, `__origin__` and the state's label.
+
+        Those whose label is in `exclude` are left out.
+        """
         index = list(self.sources).index(source)
         if state == "open":
             labels = self._scan("open").filter(source=source).select("row", "id")
@@ -154,8 +158,12 @@ class MatchResult:
         else:
             labels = self._scan(f"excluded-{index}")
         labels = labels.select(pl.nth(0).alias(ROW), pl.nth(1).alias(LABELS[state]))
+        chosen = labels.filter(~pl.col(LABELS[state]).is_in(list(exclude))).sort(ROW).slice(0, limit).collect()
         parts = [
-            rows.join(labels, on=ROW, maintain_order="left").with_columns(pl.lit(part.origin).alias(ORIGIN)).collect()
+            rows.filter(pl.col(ROW) <= (chosen[ROW].last() or 0))
+            .join(chosen.lazy(), on=ROW, maintain_order="left")
+            .with_columns(pl.lit(part.origin).alias(ORIGIN))
+            .collect()
             for part, rows in self.sources[source].numbered()
         ]
         return pl.concat(parts, how="diagonal_relaxed").drop(ROW)

@@ -10,7 +10,7 @@ from tables.matching.results import LABELS, ORIGIN, MatchResult
 from tables.matching.sources import Files
 from tables.spreadsheets import write_csv, write_xlsx
 
-# A workbook takes about a second for each 20,000 rows, and the run waits for it.
+# The run waits for the workbook, and people have to open it.
 MOST_LISTED = 50_000
 Listed = Literal["matched", "excluded"]
 
@@ -21,9 +21,9 @@ def write_workbook(
     """The given sheets, then each source's matched and excluded rows."""
     result = MatchResult(folder, files)
     for source, counts in result.summary["sources"].items():
-        sheets[f"Matched {source}"] = _listed(result, source, "matched", reopened).head(MOST_LISTED)
+        sheets[f"Matched {source}"] = _listed(result, source, "matched", reopened, MOST_LISTED)
         if counts["excluded"]:
-            sheets[f"Excluded {source}"] = _listed(result, source, "excluded", []).head(MOST_LISTED)
+            sheets[f"Excluded {source}"] = _listed(result, source, "excluded", [], MOST_LISTED)
     write_xlsx(sheets, path)
 
 
@@ -31,8 +31,10 @@ def write_rows(folder: Path, files: Files, source: str, state: Listed, reopened:
     write_csv(_listed(MatchResult(folder, files), source, state, reopened), path)
 
 
-def _listed(result: MatchResult, source: str, state: Listed, reopened: list[str]) -> pl.DataFrame:
-    rows = result.rows(source, state).filter(~pl.col(LABELS[state]).is_in(reopened))
+def _listed(
+    result: MatchResult, source: str, state: Listed, reopened: list[str], limit: int | None = None
+) -> pl.DataFrame:
+    rows = result.rows(source, state, reopened, limit)
     names = {
         LABELS[state]: "Match group" if state == "matched" else "Excluded because",
         ORIGIN: "Read from",

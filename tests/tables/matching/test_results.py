@@ -33,6 +33,8 @@ def test_exported_rows_carry_their_group_or_exception(match):
     result = match(FILES, BY_REF)
     second = result.groups(1)[0]
     assert result.rows("ledger", "matched").select("ref", "__group__").row(0) == ("D", second["id"])
+    first = result.rows("ledger", "matched", exclude=[second["id"]], limit=1)
+    assert first.equals(result.rows("ledger", "matched").slice(1, 1))
     assert set(result.rows("bank", "open")["__exception__"]) == set(result.index()["id"][1:])
 
 
