@@ -65,7 +65,7 @@ def find_leads(plan: Plan, pool: Pool) -> Leads:
     causes, leads = [CAUSES.to_frame()], [LEADS.to_frame()]
     for step in plan.steps if all(rows.height for rows in pool.values()) else []:
         keyed = {name: plan.keyed(step, rows) for name, rows in pool.items()}
-        lots = {name: graph.lots(plan, step, name, rows) for name, rows in keyed.items()}
+        lots = graph.lots(plan, step, keyed)
         linked = graph.link(plan, step, lots, step.checks + step.references)
         if not step.references and not linked.links[plan.others[0]].height and not linked.crowded[plan.first].any():
             continue

@@ -112,9 +112,11 @@ class Check:
 
     def _holds(self, end: str) -> pl.Expr:
         rule, value, expected = self.rule, self.value(end), self.expected(end)
-        if self.held_in.startswith(UNNAMED):
-            return ~names.same_series(expected, value)
         if self.kind == "reference":
+            # Most are equal, and so need no closer look.
+            expected, value = (pl.when(expected != value).then(each) for each in (expected, value))
+            if self.held_in.startswith(UNNAMED):
+                return ~names.same_series(expected, value)
             return ~names.conflict(expected, value, words_too=names.is_reference(rule.field))
         if self.kind == "name":
             return names.similarity(expected, value) >= (rule.similarity or 0)

@@ -4,8 +4,9 @@ import re
 
 import polars as pl
 
-from tables.matching.fields import MONEY, Fields, Values, is_blank, named
+from tables.matching.fields import MONEY, Fields, Values, named
 from tables.matching.sources import Part
+from tables.matching.threads import for_each
 
 CURRENCY = "currency|ccy|curr|cur|währung|waehrung|devise|moneda|moeda|divisa|valuta|waluta|waers|munt|měna"
 # Such a column is about another amount than the one that was booked.
@@ -33,11 +34,9 @@ def find_currencies(fields: Fields, money: str | None) -> Values:
         fields.require(chosen, fields.sources)
     columns = fields.get(chosen) if chosen else fields.by_name(CURRENCY, "text", unless=FOREIGN)
     stated = {name: values.cast(pl.String).str.to_uppercase().fill_null("") for name, values in columns.items()}
-    implied = {
-        name: values
-        for name in fields.sources
-        if name not in stated and not chosen and (values := _implied(fields, name, money)) is not None
-    }
+    silent = [name for name in fields.sources if name not in stated and not chosen]
+    shown = for_each(silent, lambda name: _implied(fields, name, money))
+    implied = {name: values for name, values in shown.items() if values is not None}
     found = _as_codes(stated | implied)
     # What is only implied keeps currencies apart, and otherwise changes nothing.
     if implied and (len(found) < 2 or len(_used(found) - {""}) < 2):
@@ -82,10 +81,10 @@ def _is_currency(word: str) -> bool:
 
 
 def _column_of_codes(part: Part) -> str | None:
-    head = part.frame.select(pl.col(pl.String)).head(SAMPLE).collect()
+    head = part.frame.select(pl.col(pl.String)).head(SAMPLE).collect(engine="in-memory").to_dict(as_series=False)
     found = [
-        cells.name
-        for cells in head
-        if not is_blank(cells) and not named(cells.name, FOREIGN) and all(map(_is_currency, cells.fill_null("")))
+        name
+        for name, cells in head.items()
+        if cells and all(cell and _is_currency(cell) for cell in cells) and not named(name, FOREIGN)
     ]
     return found[0] if len(found) == 1 else None

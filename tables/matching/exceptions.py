@@ -66,7 +66,7 @@ def _with_ids(plan: Plan, pool: Pool) -> Pool:
         )
         texts.append(rows.select("case", "row", source=pl.lit(name), text=text))
     cases = pl.concat(texts).sort("text").group_by("case").agg(pl.col("text").str.join("\n"), pl.first("source", "row"))
-    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in cases["text"].to_list())
+    digests = b"".join([blake2b(text, digest_size=8).digest() for text in cases["text"].cast(pl.Binary).to_list()])
     digest = pl.Series(np.frombuffer(digests, ">u8").astype(np.uint64)) // 16 ** (16 - ID_DIGITS)
     cases = cases.with_columns(digest=digest, mark=pl.lit(0, pl.UInt64))
     # Rows that look the same to the rules take successive ids, in an order set by the rest of their content.
@@ -75,8 +75,8 @@ def _with_ids(plan: Plan, pool: Pool) -> Pool:
     cases = pl.concat([cases.filter(digest.is_unique()), *marked]).sort("digest", "mark", "row")
     position = pl.int_range(pl.len(), dtype=pl.Int64)
     numbers = cases.select((pl.col("digest").cast(pl.Int64) - position).cum_max() + position).to_series()
-    ids = [f"ex_{number % 16**ID_DIGITS:0{ID_DIGITS}x}" for number in numbers.to_list()]
-    named = cases.select("case", id=pl.Series(ids, dtype=pl.String))
+    digits = pl.Series(numbers.to_numpy().astype(">u8").tobytes().hex(" ", 8).split(), dtype=pl.String)
+    named = cases.select("case", id="ex_" + digits.str.tail(ID_DIGITS))
     return {name: rows.join(named, on="case") for name, rows in pool.items()}
 
 
@@ -152,12 +152,14 @@ def _describe(plan: Plan, step: Step | None, pool: Pool, matches: Matches, leads
         .then(stakes.breached(plan, _judging(plan, step)) if step else None)
         .otherwise(stakes.whole(plan))
     )
-    differences = (pl.when(failed).then(_difference(plan, check)) for failed, check in checks.items())
-    return lines.with_columns(
+    return lines.join(_differences(plan, lines, checks), on="id", how="left").select(
+        "id",
+        "reason",
+        "rule",
         money=money.round(plan.money_type.scale, mode="half_away_from_zero").cast(plan.money_type),
         currency=pl.coalesce(*(side(name, "in") for name in plan.currencies), pl.lit("")),
-        differences=pl.concat_list(pl.lit(None, DIFFERENCE), *differences).list.drop_nulls(),
-    ).select("id", "reason", "rule", "money", "currency", "differences")
+        differences=pl.col("differences").fill_null([]),
+    )
 
 
 def _causes(plan: Plan, step: Step | None, checks: dict[str, Check]) -> list[tuple[pl.Expr, pl.Expr, pl.Expr]]:
@@ -189,6 +191,15 @@ def _causes(plan: Plan, step: Step | None, checks: dict[str, Check]) -> list[tup
 def _listed(separator: str, texts: Iterable[tuple[pl.Expr, str]]) -> pl.Expr:
     chosen = (pl.when(test).then(pl.lit(text)) for test, text in texts)
     return pl.concat_str(pl.lit(None, pl.String), *chosen, separator=separator, ignore_nulls=True)
+
+
+def _differences(plan: Plan, lines: pl.DataFrame, checks: dict[str, Check]) -> pl.DataFrame:
+    """For each exception that fails a check, the values that fail, in the order of the checks."""
+    found = [pl.DataFrame(schema={"id": pl.String, "differences": DIFFERENCE})]
+    for failed, check in checks.items():
+        if lines[failed].any():
+            found.append(lines.filter(failed).select("id", differences=_difference(plan, check)))
+    return pl.concat(found).group_by("id").agg("differences")
 
 
 def _difference(plan: Plan, check: Check) -> pl.Expr:

@@ -13,6 +13,7 @@ from studio.core.content.match import Derived, Exclusion, MatchRules
 from tables.matching.numbers import decimal, plain, product, scale
 from tables.matching.signs import signed
 from tables.matching.sources import Part, Source
+from tables.matching.threads import for_each
 
 Values = dict[str, pl.Series]
 
@@ -96,7 +97,7 @@ class Fields:
     def get(self, field: str) -> Values:
         """The field in every source that has it, in one type."""
         if field not in self._found:
-            found = {name: self.read(name, field) for name in self.sources}
+            found = for_each(self.sources, lambda name: self.read(name, field))
             present = {name: values for name, values in found.items() if values is not None}
             dtype = common_type(field, present.items())
             self._found[field] = {name: convert(values, dtype) for name, values in present.items()}
@@ -127,7 +128,8 @@ class Fields:
             pl.repeat(None, part.height, dtype=dtype, eager=True) if values is None else convert(values, dtype)
             for part, values in zip(parts, found, strict=True)
         ]
-        return pl.concat(pieces, rechunk=True)
+        # In one piece, because picking rows out of several is ten times slower.
+        return pl.concat(pieces).rechunk()
 
     def _column(self, source: str, part: Part, field: str) -> str | None:
         # A table of items brought forward may use the field's own name beside a document that needs the mapping.
@@ -167,8 +169,8 @@ class Fields:
             return None
         values = part.read(column)
         if values.dtype == pl.String:
-            text = pl.first().str.strip_chars()
-            return values.to_frame("text").select(pl.when(text != "").then(text)).to_series()
+            text = values.str.strip_chars()
+            return text.set(blank, None) if (blank := text.eq_missing("")).any() else text
         return values.dt.replace_time_zone(None) if values.dtype == pl.Datetime else values
 
     def _no_column(self, source: str, column: str, fix: str, part: Part | None = None) -> ValueError:

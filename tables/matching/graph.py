@@ -13,7 +13,8 @@ import polars as pl
 
 from tables.matching.checks import Check
 from tables.matching.plan import Plan, Pool, Step, repeated
-from tables.matching.search import PARTNERS, Array, Side, find_pairs, passing
+from tables.matching.search import PARTNERS, Array, Pairs, Side, find_pairs, passing
+from tables.matching.threads import for_each
 
 
 def summed(plan: Plan, step: Step, source: str, rows: pl.DataFrame) -> pl.DataFrame:
@@ -23,8 +24,12 @@ def summed(plan: Plan, step: Step, source: str, rows: pl.DataFrame) -> pl.DataFr
     return rows.group_by("block", *step.keys).agg(*plan.sums(step, source), pl.min("row"), rows="row")
 
 
-def lots(plan: Plan, step: Step, source: str, rows: pl.DataFrame, by_mark: bool = False) -> pl.DataFrame:
+def lots(plan: Plan, step: Step, pool: Pool, by_mark: bool = False) -> Pool:
     """`rows` lists a lot's rows in an order set by their content; `varied` says that they are not all identical."""
+    return for_each(pool, lambda name: _lots(plan, step, name, pool[name], by_mark).rechunk())
+
+
+def _lots(plan: Plan, step: Step, source: str, rows: pl.DataFrame, by_mark: bool) -> pl.DataFrame:
     if step.rule.group:
         return summed(plan, step, source, rows).with_columns(n=pl.lit(1, pl.UInt32), varied=False, mark="block")
     alike = ["block", *step.keys, *(name for name in step.columns(source) if name not in step.keys)]
@@ -79,13 +84,16 @@ def link(
 ) -> Graph:
     """With `exact`, only lots whose compared values are the same are linked; with `by_mark`, only identical rows."""
     sides = {name: Side(name, frame) for name, frame in lots.items()}
-    links, crowded = {}, {}
-    crowded_first = np.zeros(lots[plan.first].height, bool)
-    for other in plan.others:
+
+    def search(other: str) -> Pairs:
         mine = [check for check in checks if {check.first, check.other} == {plan.first, other}]
         same = [name for check in mine if exact and check.kind != "reference" for name in check.columns]
         same += ["mark"] * by_mark
-        pairs = find_pairs(sides[plan.first], sides[other], mine, step.keys, same, step.rule.group)
+        return find_pairs(sides[plan.first], sides[other], mine, step.keys, same, step.rule.group)
+
+    links, crowded = {}, {}
+    crowded_first = np.zeros(lots[plan.first].height, bool)
+    for other, pairs in for_each(plan.others, search).items():
         links[other], crowded[other] = pairs.found, pairs.crowded_b
         crowded_first |= pairs.crowded_a
     for one, two in permutations(plan.others, 2):

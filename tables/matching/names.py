@@ -20,8 +20,11 @@ def words(text: pl.Expr) -> pl.Expr:
 
 def spellings(text: pl.Series) -> tuple[list[str], list[str]]:
     """Each name's words as written, and in alphabetical order."""
-    written = text.to_frame("text").select(words(pl.first()).fill_null("")).to_series().to_list()
-    return written, [" ".join(sorted(name.split())) for name in written]
+    names = text.to_frame("text")
+    distinct = names.unique().with_columns(written=words(pl.first()).fill_null(""))
+    distinct = distinct.with_columns(ordered=pl.col("written").str.split(" ").list.sort().list.join(" "))
+    found = names.join(distinct, on="text", how="left", nulls_equal=True, maintain_order="left")
+    return found["written"].to_list(), found["ordered"].to_list()
 
 
 def alike(left: Sequence[list[str]], right: Sequence[list[str]], compare: Callable[..., Any], **options: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -9,9 +10,10 @@ import polars as pl
 from tables.matching import graph, stakes
 from tables.matching.checks import as_side, keep_passing, side
 from tables.matching.plan import Plan, Pool, Step
+from tables.matching.threads import for_each
 
 # Matches are checked a slice at a time, so that the sources never lie side by side in full.
-SLICE = 250_000
+SLICE = 100_000
 
 
 @dataclass
@@ -59,7 +61,7 @@ def _matches(plan: Plan, step: Step, pool: Pool) -> Iterator[pl.DataFrame]:
         yield from _by_key(plan, step, {name: graph.summed(plan, step, name, rows) for name, rows in keyed.items()})
         return
     if step.rule.match_on:
-        repeated = pl.concat([plan.repeated_keys(step, name) for name in keyed]).unique().implode()
+        repeated = pl.concat(for_each(keyed, partial(plan.repeated_keys, step)).values()).unique().implode()
         contested = {name: rows["block"].is_in(repeated) for name, rows in keyed.items()}
         single = {
             name: rows.select(*{"row", *step.keys, *step.columns(name)}, block=pl.when(~contested[name]).then("block"))
@@ -74,7 +76,7 @@ def _matches(plan: Plan, step: Step, pool: Pool) -> Iterator[pl.DataFrame]:
     for exact, by_mark in rounds:
         if not all(rows.height for rows in keyed.values()):
             return
-        lots = {name: graph.lots(plan, step, name, rows, by_mark) for name, rows in keyed.items()}
+        lots = graph.lots(plan, step, keyed, by_mark)
         found = _pair_off(plan, step, graph.link(plan, step, lots, step.checks + step.references, exact, by_mark))
         yield found
         keyed = {name: plan.without(name, rows, found[f"{name}/row"]) for name, rows in keyed.items()}
@@ -85,22 +87,27 @@ def _by_key(plan: Plan, step: Step, lines: Pool) -> Iterator[pl.DataFrame]:
     first, *others = (rows.lazy().select("block").with_row_index(f"#{name}") for name, rows in lines.items())
     for other in others:
         first = first.join(other, on="block")
-    # Sorting afterwards takes a fraction of the time of a join that keeps its order.
+    # Putting the matches in order afterwards takes a fraction of the time of a join that keeps its order.
     found = first.drop("block").collect()
-    found = found.rechunk()[np.argsort(found[f"#{plan.first}"].to_numpy())]
+    order = np.full(lines[plan.first].height, -1, np.int32)
+    order[found[f"#{plan.first}"].to_numpy()] = np.arange(found.height, dtype=np.int32)
+    found = found.rechunk()[order[order >= 0].view(np.uint32)]
     # Two different keys may share a block.
     same_key = [side(plan.first, key) == side(other, key) for other in plan.others for key in step.keys]
+    sides = {name: as_side(name, rows.drop("block")).rechunk() for name, rows in lines.items()}
     for places in found.iter_slices(SLICE):
-        sides = [as_side(name, rows.drop("block")[places[f"#{name}"]]) for name, rows in lines.items()]
-        joined = pl.concat(sides, how="horizontal").filter(same_key)
+        joined = pl.concat([rows[places[f"#{name}"]] for name, rows in sides.items()], how="horizontal")
+        joined = joined.filter(same_key)
         yield keep_passing(joined, step.checks + step.references, step.rule.group)
 
 
 def _pair_off(plan: Plan, step: Step, linked: graph.Graph) -> pl.DataFrame:
     sets = linked.settled().select(pl.all().repeat_by("#n").explode(), pl.int_ranges("#n").explode().alias("#nth"))
-    sides = []
-    for name, lots in linked.lots.items():
+
+    def paired(name: str) -> pl.DataFrame:
+        lots = linked.lots[name]
         starts = lots["n"].cum_sum() - lots["n"]
         rows = lots["rows"].explode().gather(starts.gather(sets[name]) + sets["#nth"])
-        sides.append(as_side(name, plan.frames[name].select("row", *step.columns(name))[rows]))
-    return pl.concat(sides, how="horizontal")
+        return as_side(name, plan.frames[name].select("row", *step.columns(name))[rows])
+
+    return pl.concat(for_each(linked.lots, paired).values(), how="horizontal")

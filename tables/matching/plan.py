@@ -13,6 +13,7 @@ from tables.matching.currencies import find_currencies
 from tables.matching.fields import MONEY, PRICE, QUANTITY, Fields, Values, convert, is_blank, named
 from tables.matching.numbers import decimal, product, scale
 from tables.matching.sources import Source
+from tables.matching.threads import for_each
 
 # Rows that are still open, for each source.
 Pool = dict[str, pl.DataFrame]
@@ -164,14 +165,15 @@ class Plan:
 
     def _key(self, number: int, rule: Pass, field: str) -> str:
         self._fields.require(field, self.sources)
-        values = {name: keys.usable(each) for name, each in self._fields.get(field).items()}
+        found = self._fields.get(field)
+        values = for_each(found, lambda name: keys.usable(found[name]))
         clean = next((each for each in rule.clean if each.field == field), None)
         if clean is None:
             self._add(f"k:{field}", values)
             return f"k:{field}"
         whole = {name: each for name, each in values.items() if name not in clean.inside}
         tidy = keys.as_phrase if clean.inside else keys.tidy
-        tidied = {name: pl.select(tidy(pl.lit(each), clean)).to_series() for name, each in whole.items()}
+        tidied = for_each(whole, lambda name: pl.select(tidy(pl.lit(whole[name]), clean)).to_series())
         tidied |= {name: keys.find_inside(values[name], pl.concat(whole.values()), clean) for name in clean.inside}
         self._add(f"k{number}:{field}", tidied)
         return f"k{number}:{field}"

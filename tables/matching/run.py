@@ -13,6 +13,7 @@ from tables.matching.figures import with_figures
 from tables.matching.pairing import Matches, pair_up
 from tables.matching.plan import Plan
 from tables.matching.sources import Files, open_sources
+from tables.matching.threads import for_each
 
 STATES = ("matched", "open", "excluded")
 
@@ -34,6 +35,7 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
         name: dict(zip(STATES, (matches.members[name], matches.left_open[name], plan.excluded[name]), strict=True))
         for name in plan.sources
     }
+    totals = for_each(plan.priced, lambda name: _totals(plan, name, states[name]))
     summary = {
         "matched_groups": matches.groups.height,
         "exception_count": exceptions.found.height,
@@ -42,7 +44,7 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
             for name, source in plan.sources.items()
         },
         "passes": [(matches.groups["pass"] == step.number).sum() for step in plan.steps],
-        "totals": [line for name in plan.priced for line in _totals(plan, name, states[name])],
+        "totals": [line for lines in totals.values() for line in lines],
         "causes": _plain(exceptions.found.group_by("reason", "currency").agg(_money("money"), count=pl.len())),
         "money": _headline(matches, exceptions.found) if plan.priced else [],
     }
@@ -55,8 +57,7 @@ def run_match(rules: MatchRules, files: Files, folder: str | Path) -> dict[str, 
         **{f"excluded-{index}": rows for index, rows in enumerate(plan.excluded.values())},
     }
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, frame in frames.items():
-        frame.write_parquet(Path(folder, f"{name}.parquet"), compression="lz4")
+    for_each(frames, lambda name: frames[name].write_parquet(Path(folder, f"{name}.parquet"), compression="lz4"))
     Path(folder, "summary.json").write_text(json.dumps(summary))
     return summary
 

@@ -6,7 +6,9 @@ range. A row whose range is still too long is *crowded*: a few of its partners a
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby
+from operator import xor
 from typing import Any
 
 import numpy as np
@@ -120,8 +122,7 @@ def _ranges(
         .to_numpy()
         for frame in (a, b)
     )
-    wanted, buckets = (frame.select(pl.struct("block", *same).hash()).to_series().to_numpy() for frame in (a, b))
-    wanted, buckets = wanted[owners], buckets[rows]
+    wanted, buckets = _buckets(a, same)[owners], _buckets(b, same)[rows]
     if window:
         # Dates fall into cells as wide as a whole window, so a row's partners are in one of two cells.
         days = window.rule.window_days or 0
@@ -132,26 +133,43 @@ def _ranges(
     # Everything is looked up in sorted order, which is several times faster than at random.
     by_bucket, by_wanted = np.argsort(buckets), np.argsort(wanted)
     rows, buckets, owners, wanted = rows[by_bucket], buckets[by_bucket], owners[by_wanted], wanted[by_wanted]
-    starts, ends = np.searchsorted(buckets, wanted), np.searchsorted(buckets, wanted, "right")
-    met = ends > starts
-    owners, starts, ends = owners[met], starts[met], ends[met]
+    known, sizes = _runs(buckets)
+    bucket = np.searchsorted(known, wanted)
+    met = bucket < len(known)
+    met[met] = known[bucket[met]] == wanted[met]
+    owners, bucket = owners[met], bucket[met]
     if not band:
-        return rows, buckets, owners, starts, ends
+        ends = np.cumsum(sizes)[bucket]
+        return rows, buckets, owners, ends - sizes[bucket], ends
     levels, level_of = np.unique(_band(band, b)[0][rows], return_inverse=True)
-    values, reach = (each[owners] for each in _band(band, a))
-    low, high = _positions(levels, values - reach), _positions(levels, np.nextafter(values + reach, np.inf))
+    values, reach = _band(band, a)
+    low, high = _positions(levels, values - reach, np.nextafter(values + reach, np.inf))
     width = len(levels) + 1
-    places = np.searchsorted(buckets, buckets) * width + level_of
+    places = np.repeat(np.arange(len(known)) * width, sizes) + level_of
     by_place = np.argsort(places)
     places = places[by_place]
-    starts, ends = (_positions(places, starts * width + level) for level in (low, high))
+    starts, ends = _positions(places, bucket * width + low[owners], bucket * width + high[owners])
     return rows[by_place], places, owners, starts, ends
 
 
-def _positions(ordered: Array, wanted: Array) -> Array:
-    order = np.argsort(wanted)
-    found = np.empty(len(wanted), np.int64)
-    found[order] = np.searchsorted(ordered, wanted[order])
+def _buckets(frame: pl.DataFrame, same: Sequence[str]) -> Array:
+    """A hash of the block and the columns in `same`. Hashing them as a struct takes several times as long."""
+    hashes = [pl.col(name).hash(seed) for seed, name in enumerate(["block", *same])]
+    return frame.select(reduce(xor, hashes)).to_series().to_numpy()
+
+
+def _runs(ordered: Array) -> tuple[Array, Array]:
+    """The distinct values, and how often each occurs."""
+    runs = pl.Series(ordered).rle().struct
+    return runs["value"].to_numpy(), runs["len"].to_numpy().astype(np.int64)
+
+
+def _positions(ordered: Array, low: Array, high: Array) -> Array:
+    """Where the two ends of each range fall. In the order of their low ends, the high ones are nearly sorted too."""
+    order = np.argsort(low)
+    found = np.empty((2, len(low)), np.int64)
+    for end, wanted in zip(found, (low, high), strict=True):
+        end[order] = np.searchsorted(ordered, wanted[order])
     return found
 
 

@@ -21,7 +21,7 @@ class Part:
         self.origin, self.path = origin, path
         self.frame = frame = pl.scan_parquet(path, glob=False)
         self.types = {name: dtype for name, dtype in frame.collect_schema().items() if name != LINE}
-        self.height: int = frame.select(pl.len()).collect().item()
+        self.height: int = frame.select(pl.len()).collect(engine="in-memory").item()
 
     @cached_property
     def traits(self) -> Traits:
@@ -36,7 +36,11 @@ class Part:
 
     def read(self, column: str) -> pl.Series:
         # By position, because polars reads a name such as "*" or "^a$" as a pattern.
-        return self.frame.select(pl.nth(self.frame.collect_schema().names().index(column))).collect().to_series()
+        return (
+            self.frame.select(pl.nth(self.frame.collect_schema().names().index(column)))
+            .collect(engine="in-memory")
+            .to_series()
+        )
 
     def marks(self) -> pl.Series:
         cells = self.frame.drop(LINE, strict=False).rename({name: f"c{n}" for n, name in enumerate(sorted(self.types))})
