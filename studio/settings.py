@@ -154,11 +154,8 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     }
 else:
     DATABASES["default"]["CONN_HEALTH_CHECKS"] = True
-    DATABASES["default"].setdefault("OPTIONS", {}).update(
-        pool={"min_size": 1, "max_size": number("STUDIO_DATABASE_CONNECTIONS", int, 20)},
-        # For studio.core.statements. The ORM binds on the client, so its queries are never prepared.
-        prepare_threshold=2,
-    )
+    pool = {"min_size": 1, "max_size": number("STUDIO_DATABASE_CONNECTIONS", int, 20)}
+    DATABASES["default"].setdefault("OPTIONS", {})["pool"] = pool
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "memory://localhost/"

@@ -22,7 +22,7 @@ from runs.trials.turns import call_person
 from studio.core.budgeter.registry import provider_of
 from studio.core.jobs.lease import LeaseLost, release_connection
 from studio.core.orgs.models import Connection
-from studio.core.statements import fetch
+from studio.core.statements import first
 
 MOST_ATTEMPTS = 5
 FIRST_BACKOFF_SECONDS = 0.5
@@ -92,7 +92,7 @@ def settle_lost_call(work: Work) -> None:
 
 def _live_connection(work: Work) -> Connection:
     frozen = work.plan.connection
-    live = next(iter(fetch(Connection, "id = %s", [frozen.id])), None)
+    live = first(Connection, "id = %s", [frozen.id])
     # A key belongs to a provider and an address, so they are read together.
     if live is None or provider_of(live.model) != provider_of(frozen.model):
         raise Stop(Status.FAILED, f"The connection “{frozen.name}” was removed, or now leads to another provider.")

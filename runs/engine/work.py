@@ -14,7 +14,7 @@ from runs.models.reviews import ReviewKind
 from runs.notifications.events import review_waiting
 from studio.core.ids import new_id
 from studio.core.jobs.lease import Lease, draining
-from studio.core.statements import fetch, insert
+from studio.core.statements import first, insert
 
 Result = TypeVar("Result")
 # After this long a run goes to the back of the queue, so that long runs do not keep others from a thread.
@@ -40,7 +40,7 @@ class Work:
         self.run, self.lease = run, lease
         self.plan = Plan.model_validate(run.plan)
         self.state: dict[str, Any] = run.state
-        self.newest = next(iter(fetch(Step, "run_id = %s ORDER BY number DESC LIMIT 1", [run.pk])), None)
+        self.newest = first(Step, "run_id = %s ORDER BY number DESC", [run.pk])
         self._since = time.monotonic()
         self._carried: list[Callable[[], object]] = []
 

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.utils import timezone
 
+from studio.core.batches import Need, send
+
 Row = TypeVar("Row", bound=models.Model)
 NOT_NULL = object()
 
@@ -23,28 +25,36 @@ class NoLaterThan:
     time: datetime
 
 
-def select(sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """A list among the values fills the next `{}`, as in `id IN ({})`."""
-    lists = [value for value in values if isinstance(value, list)]
-    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    return list(_run(sql.format(*(_places(each) or "NULL" for each in lists)), flat).fetchall())
+def select(sql: str, values: Sequence[Any], *, for_locks: bool = False) -> list[tuple[Any, ...]]:
+    """A list among the values fills the next `{}`, as in `id IN ({})`. One that is only `for_locks` returns nothing."""
+    return _select(connections[DEFAULT_DB_ALIAS], sql, values, "later" if for_locks else "now")
 
 
 def fetch(model: type[Row], where: str, values: Sequence[Any]) -> list[Row]:
-    """Whole objects. `where` may go on to an order and a limit."""
+    """Whole objects. `where` may go on to an order."""
     database, (columns, converters) = connections[DEFAULT_DB_ALIAS], _readers(model)
     found = []
-    for row in map(list, select(f"SELECT {columns} FROM {model._meta.db_table} WHERE {where}", values)):
+    for row in map(list, _select(database, f"SELECT {columns} FROM {model._meta.db_table} WHERE {where}", values)):
         for place, convert, column in converters:
             row[place] = convert(row[place], column, database)
         found.append(model.from_db(DEFAULT_DB_ALIAS, (), row))
     return found
 
 
-def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str, Any] = {}, **add: int) -> int:
-    """Sets the fields in `to` and raises those in `add`. Returns the number of rows.
+def first(model: type[Row], where: str, values: Sequence[Any]) -> Row | None:
+    return next(iter(fetch(model, f"{where} LIMIT 1", values)), None)
 
-    A timedelta sets a time that far ahead, by the database's clock.
+
+def update(
+    model: type[models.Model],
+    where: Mapping[str, Any],
+    to: Mapping[str, Any] = {},
+    if_none: type[BaseException] | None = None,
+    **add: int,
+) -> None:
+    """Sets the fields in `to` and raises those in `add`. A timedelta sets a time that far ahead of the database's clock.
+
+    `if_none` is raised where no row fits.
     """
     database, changes, tests = connections[DEFAULT_DB_ALIAS], [], []
     values: list[Any] = []
@@ -66,28 +76,31 @@ def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str,
         tests.append(f"{column} IS NOT NULL" if value is NOT_NULL else f"{column} = %s")
         values += [] if value is NOT_NULL else [_stored(field, value, database)]
     sql = f"UPDATE {model._meta.db_table} SET {', '.join(changes)} WHERE {' AND '.join(tests)}"
-    return int(_run(sql, values).rowcount)
+    if if_none is None:
+        return send(database, sql, values, "later", None)
+
+    def check(rows: list[Any]) -> None:
+        if not rows:
+            raise if_none
+
+    return send(database, f"{sql} RETURNING 1", values, "check", check)
 
 
 def insert(row: Row) -> Row:
+    """In a batch, a key that the database chooses is set only once the row has been sent."""
     database, (fields, sql) = connections[DEFAULT_DB_ALIAS], _insertion(type(row))
-    [(row.pk,)] = _run(sql, [_stored(field, field.pre_save(row, True), database) for field in fields]).fetchall()
+    values = [_stored(field, field.pre_save(row, True), database) for field in fields]
+    send(database, sql, values, "later", lambda rows: setattr(row, "pk", rows[0][0]))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
-def _run(sql: str, values: Sequence[Any]) -> Any:
-    """On PostgreSQL each connection keeps one cursor for these, which binds on the server and so prepares them."""
-    database: Any = connections[DEFAULT_DB_ALIAS]
-    if database.vendor == "postgresql":
-        database.ensure_connection()
-        if not (kept := getattr(database.connection, "preparing_cursor", None)):
-            kept = database.connection.preparing_cursor = database.Database.Cursor(database.connection)
-        cursor = database._prepare_cursor(kept)
-    else:
-        cursor = database.cursor()
-    cursor.execute(sql, values)
-    return cursor
+def _select(database: Any, sql: str, values: Sequence[Any], need: Need = "now") -> list[tuple[Any, ...]]:
+    lists = [value for value in values if isinstance(value, list)]
+    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    rows: list[tuple[Any, ...]] = []
+    send(database, sql.format(*(_places(each) or "NULL" for each in lists)), flat, need, rows.extend)
+    return rows
 
 
 def _stored(field: Any, value: Any, database: Any) -> Any:

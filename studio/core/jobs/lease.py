@@ -16,6 +16,7 @@ from django.db.models import F, Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from studio.core.batches import Batch
 from studio.core.jobs.models import Job
 from studio.core.statements import NOT_NULL, NoLaterThan, fetch, update
 
@@ -89,9 +90,8 @@ class Lease:
             [job] = fetch(model, f"{model._meta.pk.column} = %s", [pk])
         return job, Lease(model, job.pk, job.epoch, job.outer_pk)
 
-    def _update(self, **fields: Any) -> bool:
-        """False once the job is no longer this lease's."""
-        return bool(update(self.model, {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}, fields))
+    def _update(self, fields: dict[str, Any], if_lost: type[LeaseLost] | None = None) -> None:
+        update(self.model, {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}, fields, if_lost)
 
     def commit(self, write: Callable[[], Result], *, progress: bool = True, **fields: Any) -> Result:
         """Runs `write` in one transaction, holding the job's row and setting `fields` on it.
@@ -103,19 +103,16 @@ class Lease:
             fields["crashes"] = 0
         attempt = 1
         while True:
-            written = False
+            batch = Batch()
             try:
-                with one_writer(), transaction.atomic():
+                with one_writer(), batch.atomic():
                     if self.outer_pk:
                         self.model.lock(self.outer_pk)
-                    if not self._update(lease_until=timedelta(seconds=settings.LEASE_SECONDS), **fields):
-                        raise LeaseLost
-                    result = write()
-                    written = True
-                return result
+                    self._update({"lease_until": timedelta(seconds=settings.LEASE_SECONDS), **fields}, LeaseLost)
+                    return write()
             except (OperationalError, InterfaceError) as error:
                 # A failed COMMIT may have landed. Only a fresh claim, which reads the job again, can tell.
-                if written or attempt == COMMIT_ATTEMPTS or connection.in_atomic_block:
+                if batch.may_have_committed or attempt == COMMIT_ATTEMPTS or connection.in_atomic_block:
                     raise
                 logger.warning("Retrying a commit for %s: %s", self.pk, error)
                 connection.close()
@@ -127,4 +124,4 @@ class Lease:
             # A wake that arrived during the work set `due_at`, and must not be forgotten.
             fields["due_at"] = NoLaterThan(come_back)
         with one_writer():
-            self._update(lease_until=None, **fields)
+            self._update({"lease_until": None, **fields})

@@ -30,7 +30,8 @@ class Job(models.Model):
     def lock(cls, pk: Any) -> None:
         """Call it in a transaction. On SQLite that is the only writer already."""
         if connection.vendor == "postgresql":
-            select(f"SELECT 1 FROM {cls._meta.db_table} WHERE {cls._meta.pk.column} = %s FOR NO KEY UPDATE", [pk])
+            row = f"SELECT 1 FROM {cls._meta.db_table} WHERE {cls._meta.pk.column} = %s FOR NO KEY UPDATE"
+            select(row, [pk], for_locks=True)
 
     @property
     def outer_pk(self) -> Any:
