@@ -136,11 +136,11 @@ def _record_failure(work: Work, reservation: Reservation, error: ProviderError, 
     leave_seat = leaving_seat(work)
 
     def close() -> None:
+        leave_seat()
         if error.maybe_billed:
             settle(reservation, None, duration_ms)
         else:
             settle_refused(reservation.call, duration_ms)
-        leave_seat()
 
     attempts = work.state["attempts"] = work.state.get("attempts", 0) + 1
     pause = max(error.retry_after or 0, FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 
 from runs.engine.account import account_of
 from runs.engine.plan import PLAIN, Plan, TrialMode
@@ -14,6 +14,7 @@ from runs.engine.planning import check_caps, plan_run
 from runs.engine.tree import new_run
 from runs.listing import given_texts, make_findable
 from runs.models import Run
+from studio.core.batches import Batch
 from studio.core.cases.models import Case
 from studio.core.content.schema import AgentContent, Content, dump_content, parse_content
 from studio.core.orgs.models import Org, User
@@ -53,7 +54,7 @@ def launch(
     )
     given = given_texts(org, plan.values["input"])
     try:
-        with transaction.atomic():
+        with Batch().atomic():
             _hold(org, plan, previous)
             run = new_run(
                 plan,
@@ -82,6 +83,8 @@ def _hold(org: Org, plan: Plan, previous: Run | None) -> None:
         Run.lock(previous.root_id)
         if not previous.row().exists():
             raise ValidationError({"previous_run_id": "That run has just been removed."})
+    if not plan.documents:
+        return
     documents = org.documents.filter(pk__in=plan.documents).order_by("pk").select_for_update(no_key=True)
     if gone := plan.documents.keys() - set(documents.values_list("pk", flat=True)):
         raise ValidationError({"inputs": f"The document {min(gone)} has just been removed. Upload it again."})

@@ -171,7 +171,7 @@ def _connections(org: Org, content: Content, mode: TrialMode) -> dict[str, Conne
         if (agent.connection or DEFAULT_CONNECTION) in connections:
             continue
         name = mode.connection or agent.connection
-        found = (org.connections.filter(name=name) if name else org.connections).first()
+        found = Connection.named(org.pk, name)
         if mode.by_hand:
             # Never saved or called: it only lends its window and prices.
             found = (

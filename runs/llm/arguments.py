@@ -28,11 +28,9 @@ def call_arguments(endpoint: Endpoint, request: Request) -> dict[str, Any]:
     if provider in UNGOVERNED:
         raise ProviderError(f"Calls through {provider} cannot be held to a run's limits. Use openai/ with its address.")
     options = ConnectionOptions.model_validate(endpoint.options)
-    # litellm edits messages and schemas in place. Pickle is the quickest deep copy.
-    messages, tools, schema = pickle.loads(pickle.dumps([request.messages, request.tools, request.reply_schema]))
-    for message in messages:
-        if message["role"] == "assistant":
-            _make_resendable(message)
+    # litellm edits messages and schemas in place.
+    messages = [_resendable(each) if each["role"] == "assistant" else dict(each) for each in request.messages]
+    tools, schema = _deep_copy([request.tools, request.reply_schema])
     if _needs_cache_marks(endpoint.model, provider):
         for index in sorted(set(request.cache_points))[-MOST_CACHE_POINTS:]:
             (messages[index].get("tool_calls") or [messages[index]])[-1]["cache_control"] = {"type": "ephemeral"}
@@ -76,19 +74,33 @@ def _route(endpoint: Endpoint) -> tuple[str, str]:
     return name, provider
 
 
-def _make_resendable(message: Message) -> None:
-    """Providers refuse a history that holds their own model's malformed reply."""
-    calls = message.get("tool_calls") or []
-    for call in calls:
-        function = call["function"]
-        function["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", function["name"])[:64] or "unnamed"
-        if not _is_json_object(function["arguments"]):
-            function["arguments"] = "{}"
+def _resendable(reply: Message) -> Message:
+    """A copy. Providers refuse a history that holds their own model's malformed reply."""
+    message = _copy_but(reply, "tool_calls")
+    if calls := reply.get("tool_calls"):
+        message["tool_calls"] = copies = [_copy_but(call, "function") for call in calls]
+        for call, copy in zip(calls, copies, strict=True):
+            copy["function"] = function = _copy_but(call["function"])
+            function["name"], function["arguments"] = _well_formed(function["name"], function["arguments"])
     if not str(message.get("content") or "").strip():
         message["content"] = None if calls else "(empty)"
+    return message
+
+
+def _copy_but(parts: dict[str, Any], left_out: str = "") -> dict[str, Any]:
+    """Shares the texts, which are most of a history."""
+    return {name: part if type(part) is str else _deep_copy(part) for name, part in parts.items() if name != left_out}
+
+
+def _deep_copy(value: Any) -> Any:
+    return pickle.loads(pickle.dumps(value))  # Several times as quick as copy.deepcopy.
 
 
 @lru_cache(maxsize=4096)  # Every call asks again about each earlier turn.
+def _well_formed(name: str, arguments: str) -> tuple[str, str]:
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unnamed", arguments if _is_json_object(arguments) else "{}"
+
+
 def _is_json_object(text: str) -> bool:
     try:
         value = json.loads(text)

@@ -14,6 +14,7 @@ from studio.core.ids import new_id
 from studio.core.money import to_dollars
 from studio.core.orgs.models.members import ROLES_WITH, Member, Role
 from studio.core.pages.formats import dollars
+from studio.core.statements import fetch
 
 ADMINS = Q(role=Role.ADMIN)
 REVIEWERS = Q(role__in=ROLES_WITH["review"])
@@ -75,8 +76,8 @@ def warn_of_caps(org_id: int) -> None:
 
 def _announce(org_id: int, topic: Topic, people: Q, *, text: str, **fields: Any) -> None:
     """Only inserts, so that no run waits for another's news. The sweeper finds the rows."""
-    hooks = Webhook.objects.filter(org=org_id, enabled=True).values_list("pk", "events")
-    recipients: list[dict[str, Any]] = [{"webhook_id": pk} for pk, events in hooks if topic in events]
+    hooks = fetch(Webhook, "org_id = %s AND enabled", [org_id])
+    recipients: list[dict[str, Any]] = [{"webhook_id": hook.pk} for hook in hooks if topic in hook.events]
     if settings.EMAIL_CONFIGURED:
         members = Member.objects.filter(people, org=org_id, user__is_active=True).exclude(opt_outs__event=topic)
         recipients += [{"member_id": pk} for pk in members.values_list("pk", flat=True)]

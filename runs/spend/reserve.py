@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from runs.models import Call, Month, Run
@@ -57,7 +58,7 @@ def reserve(
     """Call it inside the run's commit, which holds the tree. A free call counts only against the runs' own caps."""
     rows = select(f"SELECT {', '.join(_FIGURES)} FROM runs_run WHERE id IN ({{}})", [run.lineage])
     lineage = [dict(zip(_FIGURES, row, strict=True)) for row in rows]
-    caps = {row["id"]: Caps.model_validate_json(row["caps"]) for row in lineage}
+    caps = {row["id"]: _parsed(row["caps"]) for row in lineage}
     # A price in content stands in for the real one only where there is none.
     known = real or next(filter(None, (caps[each].own_prices(None) for each in reversed(run.lineage))), None)
     prices = known or FREE
@@ -106,6 +107,7 @@ def reserve(
 
 
 _FIGURES = ("id", "case_id", "caps", "llm_calls", "input_tokens", "output_tokens", "cost_nano", "charged_nano")
+_parsed = lru_cache(maxsize=256)(Caps.model_validate_json)
 
 
 def _run_rooms(

@@ -63,7 +63,9 @@ class Batch:
         return execute(*query)
 
 
-def send(database: Any, sql: str, values: Sequence[Any], need: Need, then: Callable[[list[Any]], object] | None) -> None:
+def send(
+    database: Any, sql: str, values: Sequence[Any], need: Need, then: Callable[[list[Any]], object] | None
+) -> None:
     """`then` is given the statement's rows."""
     if database.vendor != "postgresql":
         cursor = database.cursor()

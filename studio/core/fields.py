@@ -6,9 +6,7 @@ from django.db import models
 
 from studio.core.api.encoding import ExactEncoder
 
-
-def json_text(value: Any) -> str:
-    return json.dumps(value, cls=ExactEncoder, ensure_ascii=False, separators=(",", ":"))
+json_text = ExactEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def json_with_numbers(value: Any) -> str:

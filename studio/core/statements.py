@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections, models
 from django.utils import timezone
 
-from studio.core.batches import Need, send
+from studio.core.batches import send
 
 Row = TypeVar("Row", bound=models.Model)
 NOT_NULL = object()
@@ -20,25 +20,24 @@ NOT_NULL = object()
 
 @dataclass(frozen=True)
 class NoLaterThan:
-    """Sets a time, unless the row has an earlier one."""
+    """Sets a time unless the row has an earlier one, or asks for rows that have it or an earlier one."""
 
     time: datetime
 
 
 def select(sql: str, values: Sequence[Any], *, for_locks: bool = False) -> list[tuple[Any, ...]]:
     """A list among the values fills the next `{}`, as in `id IN ({})`. One that is only `for_locks` returns nothing."""
-    return _select(connections[DEFAULT_DB_ALIAS], sql, values, "later" if for_locks else "now")
+    lists = [value for value in values if isinstance(value, list)]
+    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    sql = sql.format(*(_places(each) or "NULL" for each in lists))
+    rows: list[tuple[Any, ...]] = []
+    send(connections[DEFAULT_DB_ALIAS], sql, flat, "later" if for_locks else "now", rows.extend)
+    return rows
 
 
 def fetch(model: type[Row], where: str, values: Sequence[Any]) -> list[Row]:
     """Whole objects. `where` may go on to an order."""
-    database, (columns, converters) = connections[DEFAULT_DB_ALIAS], _readers(model)
-    found = []
-    for row in map(list, _select(database, f"SELECT {columns} FROM {model._meta.db_table} WHERE {where}", values)):
-        for place, convert, column in converters:
-            row[place] = convert(row[place], column, database)
-        found.append(model.from_db(DEFAULT_DB_ALIAS, (), row))
-    return found
+    return _objects(model, f"SELECT {_readers(model)[0]} FROM {model._meta.db_table} WHERE {where}", values)
 
 
 def first(model: type[Row], where: str, values: Sequence[Any]) -> Row | None:
@@ -52,11 +51,40 @@ def update(
     if_none: type[BaseException] | None = None,
     **add: int,
 ) -> None:
-    """Sets the fields in `to` and raises those in `add`. A timedelta sets a time that far ahead of the database's clock.
+    """Sets the fields in `to` and raises those in `add`. `if_none` is raised where no row fits."""
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, values = _updating(database, model, where, to, add)
 
-    `if_none` is raised where no row fits.
-    """
-    database, changes, tests = connections[DEFAULT_DB_ALIAS], [], []
+    def check(rows: list[Any]) -> None:
+        if if_none and not rows:
+            raise if_none
+
+    if if_none:
+        send(database, f"{sql} RETURNING 1", values, "check", check)
+    else:
+        send(database, sql, values, "later", None)
+
+
+def updated(model: type[Row], where: Mapping[str, Any], to: Mapping[str, Any], **add: int) -> Row | None:
+    """Updates one row, and returns it as it then is."""
+    sql, values = _updating(connections[DEFAULT_DB_ALIAS], model, where, to, add)
+    return next(iter(_objects(model, f"{sql} RETURNING {_readers(model)[0]}", values)), None)
+
+
+def insert(row: Row) -> Row:
+    """In a batch, a key that the database chooses is set only once the row has been sent."""
+    database, (fields, sql) = connections[DEFAULT_DB_ALIAS], _insertion(type(row))
+    values = [_stored(field, field.pre_save(row, True), database) for field in fields]
+    send(database, sql, values, "later", lambda rows: setattr(row, "pk", rows[0][0]))
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+def _updating(
+    database: Any, model: type[models.Model], where: Mapping[str, Any], to: Mapping[str, Any], add: Mapping[str, int]
+) -> tuple[str, list[Any]]:
+    """A timedelta sets a time that far ahead, by the database's clock."""
+    changes, tests = [], []
     values: list[Any] = []
     for name, value in to.items():
         column, field = _field(model, name)
@@ -73,40 +101,27 @@ def update(
     values += add.values()
     for name, value in where.items():
         column, field = _field(model, name)
-        tests.append(f"{column} IS NOT NULL" if value is NOT_NULL else f"{column} = %s")
-        values += [] if value is NOT_NULL else [_stored(field, value, database)]
-    sql = f"UPDATE {model._meta.db_table} SET {', '.join(changes)} WHERE {' AND '.join(tests)}"
-    if if_none is None:
-        return send(database, sql, values, "later", None)
-
-    def check(rows: list[Any]) -> None:
-        if not rows:
-            raise if_none
-
-    return send(database, f"{sql} RETURNING 1", values, "check", check)
+        if value is None or value is NOT_NULL:
+            tests.append(f"{column} IS NULL" if value is None else f"{column} IS NOT NULL")
+        else:
+            tests.append(f"{column} <= %s" if isinstance(value, NoLaterThan) else f"{column} = %s")
+            values.append(_stored(field, value.time if isinstance(value, NoLaterThan) else value, database))
+    return f"UPDATE {model._meta.db_table} SET {', '.join(changes)} WHERE {' AND '.join(tests)}", values
 
 
-def insert(row: Row) -> Row:
-    """In a batch, a key that the database chooses is set only once the row has been sent."""
-    database, (fields, sql) = connections[DEFAULT_DB_ALIAS], _insertion(type(row))
-    values = [_stored(field, field.pre_save(row, True), database) for field in fields]
-    send(database, sql, values, "later", lambda rows: setattr(row, "pk", rows[0][0]))
-    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
-    return row
-
-
-def _select(database: Any, sql: str, values: Sequence[Any], need: Need = "now") -> list[tuple[Any, ...]]:
-    lists = [value for value in values if isinstance(value, list)]
-    flat = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    rows: list[tuple[Any, ...]] = []
-    send(database, sql.format(*(_places(each) or "NULL" for each in lists)), flat, need, rows.extend)
-    return rows
+def _objects(model: type[Row], sql: str, values: Sequence[Any]) -> list[Row]:
+    database, found = connections[DEFAULT_DB_ALIAS], []
+    for row in map(list, select(sql, values)):
+        for place, convert, column in _readers(model)[1]:
+            row[place] = convert(row[place], column, database)
+        found.append(model.from_db(DEFAULT_DB_ALIAS, (), row))
+    return found
 
 
 def _stored(field: Any, value: Any, database: Any) -> Any:
-    if type(value) in (int, str, bool, type(None)) and not isinstance(field, models.JSONField):
+    if value is None or (type(value) in (int, str, bool) and not isinstance(field, models.JSONField)):
         return value
-    return field.get_db_prep_save(value, database)
+    return field.get_db_prep_value(value, database)
 
 
 @functools.cache

@@ -37,8 +37,10 @@ def studio(url, **content):
     from runs.engine.launch import launch
     from runs.llm.library import load_litellm
     from studio.core.content.schema import parse_content
+    from studio.core.jobs.connections import guard_connections
     from studio.core.jobs.lease import release_connection
 
+    guard_connections()
     add_reading_tool()
     task.count_as_client(load_litellm(), "completion")
 

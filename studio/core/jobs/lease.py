@@ -11,14 +11,14 @@ from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import F, Q
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models import Case, F, Q, Value, When
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from studio.core.batches import Batch
 from studio.core.jobs.models import Job
-from studio.core.statements import NOT_NULL, NoLaterThan, fetch, update
+from studio.core.statements import NOT_NULL, NoLaterThan, update, updated
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -46,7 +46,11 @@ def lease_end(seconds: float | None = None) -> Any:
 
 
 def claimable(now: datetime) -> Q:
-    return Q(lease_until=None, due_at__lte=now) | Q(lease_until__lt=lease_end(0))
+    return Q(lease_until=None, due_at__lte=now) | _lapsed()
+
+
+def _lapsed() -> Q:
+    return Q(lease_until__lt=lease_end(0))
 
 
 def release_connection() -> None:
@@ -62,14 +66,18 @@ def one_writer() -> contextlib.AbstractContextManager[Any]:
     )
 
 
-def _take_over(model: type[Job], pk: Any, taken: dict[str, Any]) -> bool:
+def _take(model: type[Job], pk: Any, early: bool) -> Job | None:
+    due = {"pk": pk, "lease_until": None, "due_at": NOT_NULL if early else NoLaterThan(timezone.now())}
+    return updated(model, due, {"lease_until": timedelta(seconds=settings.LEASE_SECONDS), "due_at": None}, epoch=1)
+
+
+def _free_if_lapsed(model: type[Job], pk: Any) -> bool:
     """Jobs that crash with one worker lapse together, and would crash together again. So a repeat comes back apart."""
-    lapsed, crashed = model.objects.filter(pk=pk, lease_until__lt=lease_end(0)), {"crashes": F("crashes") + 1}
-    apart = timezone.now() + timedelta(seconds=random.uniform(0, SCATTER_LEASES * settings.LEASE_SECONDS))
-    repeated = lapsed.filter(crashes__range=(1, MOST_CRASHES - 2))
-    if repeated.update(**taken | crashed | {"lease_until": None, "due_at": apart}):
-        return False
-    return bool(lapsed.update(**taken | crashed))
+    now = timezone.now()
+    apart = now + timedelta(seconds=random.uniform(0, SCATTER_LEASES * settings.LEASE_SECONDS))
+    due = Case(When(crashes__range=(1, MOST_CRASHES - 2), then=Value(apart)), default=Value(now))
+    lapsed = model.objects.filter(_lapsed(), pk=pk)
+    return bool(lapsed.update(due_at=due, lease_until=None, epoch=F("epoch") + 1, crashes=F("crashes") + 1))
 
 
 @dataclass(frozen=True)
@@ -81,14 +89,11 @@ class Lease:
 
     @staticmethod
     def claim(model: type[Job], pk: Any, *, early: bool = False) -> "tuple[Job, Lease] | None":
-        free = model.objects.filter(pk=pk, lease_until=None)
-        due = free.filter(due_at__isnull=False) if early else free.filter(due_at__lte=timezone.now())
-        taken = {"epoch": F("epoch") + 1, "lease_until": lease_end(), "due_at": None}
-        with one_writer(), transaction.atomic():
-            if not (due.update(**taken) or (not early and _take_over(model, pk, taken))):
-                return None
-            [job] = fetch(model, f"{model._meta.pk.column} = %s", [pk])
-        return job, Lease(model, job.pk, job.epoch, job.outer_pk)
+        with one_writer():
+            job = _take(model, pk, early)
+            if not job and not early and _free_if_lapsed(model, pk):
+                job = _take(model, pk, early)
+        return (job, Lease(model, job.pk, job.epoch, job.outer_pk)) if job else None
 
     def _update(self, fields: dict[str, Any], if_lost: type[LeaseLost] | None = None) -> None:
         update(self.model, {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}, fields, if_lost)

@@ -2,6 +2,7 @@ from django.db import models
 
 from studio.core.orgs.encryption import decrypt, encrypt
 from studio.core.orgs.models.orgs import Org
+from studio.core.statements import first
 
 
 class Connection(models.Model):
@@ -32,6 +33,13 @@ class Connection(models.Model):
             models.UniqueConstraint(fields=["org", "name"], name="one_connection_of_a_name"),
             models.UniqueConstraint(fields=["org"], condition=models.Q(default=True), name="one_default_connection"),
         ]
+
+    @classmethod
+    def named(cls, org_id: int, name: str | None) -> "Connection | None":
+        """Without a name, the default one."""
+        if name:
+            return first(cls, "org_id = %s AND name = %s", [org_id, name])
+        return first(cls, 'org_id = %s ORDER BY "default" DESC, id', [org_id])
 
     @property
     def api_key(self) -> str:
