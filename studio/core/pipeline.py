@@ -76,22 +76,19 @@ class Pipeline:
                 socket.register(libpq.socket, select.POLLIN | select.POLLOUT * unsent)
                 socket.poll()
                 libpq.consume_input()
-            # None comes between two statements' results.
             if (result := libpq.get_result()) is None:
-                self._check_connection()
-            elif result.status == ExecStatus.PIPELINE_SYNC:
+                raise self._lost()
+            if result.status == ExecStatus.PIPELINE_SYNC:
                 return
-            else:
-                yield result
+            yield result
+            libpq.get_result()  # The None that ends each statement's results.
 
     def _check(self, result: PGresult) -> None:
         if result.status == ExecStatus.FATAL_ERROR:
-            self._check_connection()
-            raise error_from_result(result)
+            raise error_from_result(result) if self._libpq.status == ConnStatus.OK else self._lost()
 
-    def _check_connection(self) -> None:
-        if self._libpq.status != ConnStatus.OK:
-            raise psycopg.OperationalError(f"The connection was lost: {self._libpq.get_error_message()}")
+    def _lost(self) -> psycopg.Error:
+        return psycopg.OperationalError(f"The connection was lost: {self._libpq.get_error_message()}")
 
 
 def _numbered(sql: str) -> bytes:

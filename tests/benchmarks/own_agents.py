@@ -45,7 +45,7 @@ def studio(url, **content):
     task.count_as_client(load_litellm(), "completion")
 
     def one(steps):
-        work_through(run := launch(lab.org, parse_content(reading(steps, **content))))
+        run = work_through(launch(lab.org, parse_content(reading(steps, **content))))
         assert run.status == "completed", run.stop_reason
         release_connection()
 

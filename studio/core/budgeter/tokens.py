@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 import tiktoken
@@ -22,8 +22,7 @@ class Tokenizer(Frozen):
     exact: bool
 
     def count(self, text: str) -> int:
-        encode = _load(self.encoding).encode_ordinary
-        return sum(len(encode(piece)) for piece in _slices(text))
+        return sum(_count(self.encoding, piece) for piece in _slices(text))
 
     def head(self, text: str, tokens: int) -> str:
         """The longest start of the text that is within this many tokens."""
@@ -56,6 +55,13 @@ def tokenizer_for(model: str) -> Tokenizer:
     if name == "cl100k_base":
         return Tokenizer(encoding="cl100k_base", exact=True)
     return Tokenizer(encoding="o200k_base", exact=name == "o200k_base")
+
+
+@lru_cache(
+    maxsize=256
+)  # Runs of one case share their tools and rules, and a reply is counted to bound it and to size it.
+def _count(encoding: str, piece: str) -> int:
+    return len(_load(encoding).encode_ordinary(piece))
 
 
 @cache

@@ -57,7 +57,7 @@ class Command(BaseCommand):
         except (ValueError, ValidationError, OSError) as error:
             raise CommandError(sentence(error)) from None
         self._say(f"Started {run.id}")
-        self._follow(run)
+        run = self._follow(run)
         self.stdout.write(json_text(RunOut(**run_detail(run)).model_dump()))
         if run.is_live:
             for review in open_reviews(run):
@@ -84,10 +84,10 @@ class Command(BaseCommand):
             inputs[name] = [*inputs.get(name, []), value] if declared[name].multiple else value
         return inputs
 
-    def _follow(self, run: Run) -> None:
-        def work() -> None:
+    def _follow(self, run: Run) -> Run:
+        def work() -> Run:
             try:
-                work_through(run)
+                return work_through(run)
             finally:
                 connection.close()
 
@@ -103,7 +103,7 @@ class Command(BaseCommand):
                     if pk not in told:
                         told.add(pk)
                         self._say(f"{title[:40]}: {iteration}. {action or 'no action'} {'ok' if success else 'failed'}")
-            working.result()
+            return working.result()
 
     def _say(self, line: str) -> None:
         self.stderr.write(printable(line), style_func=str)
