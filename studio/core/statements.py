@@ -44,25 +44,22 @@ def first(model: type[Row], where: str, values: Sequence[Any]) -> Row | None:
     return next(iter(fetch(model, f"{where} LIMIT 1", values)), None)
 
 
-def update(
-    model: type[models.Model],
-    where: Mapping[str, Any],
-    to: Mapping[str, Any] = {},
-    if_none: type[BaseException] | None = None,
-    **add: int,
-) -> None:
-    """Sets the fields in `to` and raises those in `add`. `if_none` is raised where no row fits."""
+def update(model: type[models.Model], where: Mapping[str, Any], to: Mapping[str, Any] = {}, **add: int) -> None:
+    """Sets the fields in `to` and raises those in `add`."""
     database = connections[DEFAULT_DB_ALIAS]
-    sql, values = _updating(database, model, where, to, add)
+    send(database, *_updating(database, model, where, to, add), "later", None)
 
+
+def update_or_raise(
+    error: type[BaseException], model: type[models.Model], where: Mapping[str, Any], to: Mapping[str, Any]
+) -> None:
     def check(rows: list[Any]) -> None:
-        if if_none and not rows:
-            raise if_none
+        if not rows:
+            raise error
 
-    if if_none:
-        send(database, f"{sql} RETURNING 1", values, "check", check)
-    else:
-        send(database, sql, values, "later", None)
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, values = _updating(database, model, where, to, {})
+    send(database, f"{sql} RETURNING 1", values, "check", check)
 
 
 def updated(model: type[Row], where: Mapping[str, Any], to: Mapping[str, Any], **add: int) -> Row | None:

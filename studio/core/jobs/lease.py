@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from studio.core.batches import Batch
 from studio.core.jobs.models import Job
-from studio.core.statements import NOT_NULL, NoLaterThan, update, updated
+from studio.core.statements import NOT_NULL, NoLaterThan, update, update_or_raise, updated
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
@@ -95,8 +95,9 @@ class Lease:
                 job = _take(model, pk, early)
         return (job, Lease(model, job.pk, job.epoch, job.outer_pk)) if job else None
 
-    def _update(self, fields: dict[str, Any], if_lost: type[LeaseLost] | None = None) -> None:
-        update(self.model, {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}, fields, if_lost)
+    @property
+    def _while_ours(self) -> dict[str, Any]:
+        return {"pk": self.pk, "epoch": self.epoch, "lease_until": NOT_NULL}
 
     def commit(self, write: Callable[[], Result], *, progress: bool = True, **fields: Any) -> Result:
         """Runs `write` in one transaction, holding the job's row and setting `fields` on it.
@@ -104,6 +105,7 @@ class Lease:
         A busy or restarting database makes it run again, so it must build on what it reads from the database,
         or on values that it leaves unchanged.
         """
+        fields["lease_until"] = timedelta(seconds=settings.LEASE_SECONDS)
         if progress:
             fields["crashes"] = 0
         attempt = 1
@@ -113,7 +115,7 @@ class Lease:
                 with one_writer(), batch.atomic():
                     if self.outer_pk:
                         self.model.lock(self.outer_pk)
-                    self._update({"lease_until": timedelta(seconds=settings.LEASE_SECONDS), **fields}, LeaseLost)
+                    update_or_raise(LeaseLost, self.model, self._while_ours, fields)
                     return write()
             except (OperationalError, InterfaceError) as error:
                 # A failed COMMIT may have landed. Only a fresh claim, which reads the job again, can tell.
@@ -129,4 +131,4 @@ class Lease:
             # A wake that arrived during the work set `due_at`, and must not be forgotten.
             fields["due_at"] = NoLaterThan(come_back)
         with one_writer():
-            self._update({"lease_until": None, **fields})
+            update(self.model, self._while_ours, {"lease_until": None, **fields})

@@ -1,0 +1,126 @@
+import threading
+import time
+
+import pytest
+from django.db import IntegrityError, connection, transaction
+
+from runs.engine.tree import new_child
+from runs.engine.work import Work
+from runs.models import Run, Step
+from studio.core.batches import Batch
+from studio.core.jobs.connections import guard_connections
+from studio.core.jobs.lease import Lease, LeaseLost
+from studio.core.orgs.models import Org
+from studio.core.statements import insert, select, update, update_or_raise
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def other_connection():
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite has no connection to lose.")
+    with connection.Database.connect(**connection.get_connection_params(), autocommit=True) as other:
+        yield other
+
+
+def rename(org, name):
+    update(Org, {"pk": org.pk}, {"name": name})
+
+
+def raise_cap(org):
+    update(Org, {"pk": org.pk}, monthly_cap_nano=1)
+
+
+def test_writes_keep_their_place_among_queries_and_savepoints(lab):
+    with Batch().atomic():
+        rename(lab.org, "First")
+        assert Org.objects.get().name == "First"
+        rename(lab.org, "Second")
+        with pytest.raises(ZeroDivisionError), transaction.atomic():
+            rename(lab.org, "Undone")
+            raise ZeroDivisionError
+        assert select("SELECT name FROM orgs_org", []) == [("Second",)]
+        other = insert(Org(slug="other", name="Last"))
+    assert dict(Org.objects.values_list("pk", "name")) == {lab.org.pk: "Second", other.pk: "Last"}
+
+
+@pytest.mark.parametrize("reads_first", [False, True])
+def test_a_late_error_undoes_the_batch_and_leaves_the_connection_usable(lab, reads_first):
+    committed = []
+    with pytest.raises(IntegrityError), Batch().atomic():
+        transaction.on_commit(lambda: committed.append(True))
+        rename(lab.org, "Undone")
+        if reads_first:
+            select("SELECT 1", [])
+        insert(Org(slug=lab.org.slug, name="Twin"))
+    assert (select("SELECT name FROM orgs_org", []), committed) == ([(lab.org.name,)], [])
+
+
+def test_a_check_that_follows_a_read_still_stops_the_commit(lab):
+    with pytest.raises(LookupError), Batch().atomic():
+        select("SELECT 1", [])
+        rename(lab.org, "Undone")
+        update_or_raise(LookupError, Org, {"pk": -1}, {"name": "Nobody"})
+    assert Org.objects.get().name == lab.org.name
+
+
+def test_a_stale_worker_of_a_child_run_writes_nothing(lab):
+    work = Work(*Lease.claim(Run, lab.launch()))
+    step = work.add_step(kind=Step.Kind.WORKFLOW, iteration=1)
+    _, stale = Lease.claim(Run, work.commit(lambda: new_child(work.run, step, work.plan, "Child")).pk)
+    lab.lapse_leases()
+    assert Lease.claim(Run, stale.pk)
+    with pytest.raises(LeaseLost):
+        stale.commit(lambda: rename(lab.org, "Stale"))
+    assert Org.objects.get().name == lab.org.name
+
+
+def test_values_larger_than_a_socket_and_lists_of_any_length_arrive_whole(lab):
+    rules = "Zürich 100%s {} ' \\ $1\n" * 200_000
+    with Batch().atomic():
+        update(Org, {"pk": lab.org.pk}, {"rules": rules})
+        for length in (0, 1, 500):
+            found = select("SELECT rules FROM orgs_org WHERE id IN ({})", [[lab.org.pk] * length])
+            assert found == [(rules,)] * bool(length)
+
+
+def test_a_connection_that_died_before_a_commit_costs_only_a_retry(lab, other_connection):
+    _, lease = Lease.claim(Run, lab.launch())
+    lease.commit(lambda: raise_cap(lab.org))
+    other_connection.execute("SELECT pg_terminate_backend(%s, 5000)", [connection.connection.info.backend_pid])
+    lease.commit(lambda: raise_cap(lab.org))
+    assert Org.objects.get().monthly_cap_nano == lab.org.monthly_cap_nano + 2
+
+
+def test_a_commit_cut_off_while_it_waits_for_a_lock_is_made_again_and_once(lab, other_connection):
+    _, lease = Lease.claim(Run, lab.launch())
+    ours, tries = connection.connection.info.backend_pid, []
+    other_connection.execute("BEGIN")
+    other_connection.execute("SELECT 1 FROM orgs_org FOR NO KEY UPDATE")
+
+    def cut_off():
+        while not other_connection.execute("SELECT pg_blocking_pids(%s)", [ours]).fetchone()[0]:
+            time.sleep(0.01)
+        other_connection.execute("SELECT pg_terminate_backend(%s, 5000)", [ours])
+        other_connection.execute("ROLLBACK")
+
+    def write():
+        tries.append(select("SELECT 1", []))
+        raise_cap(lab.org)
+
+    (cutter := threading.Thread(target=cut_off, daemon=True)).start()
+    lease.commit(write)
+    cutter.join()
+    assert (len(tries), Org.objects.get().monthly_cap_nano) == (2, lab.org.monthly_cap_nano + 1)
+
+
+def test_the_pool_lends_no_connection_that_the_server_has_just_closed(lab, other_connection):
+    guard_connections()
+    for _ in range(2 * connection.pool.max_size):
+        connection.close()
+        assert Org.objects.exists()
+    connection.close()
+    others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    assert other_connection.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}").fetchall()
+    assert Org.objects.exists()
