@@ -10,7 +10,8 @@ def find_documents(
     org: Org, *, search: str = "", tag: str = "", status: str = "", archived: bool = False, latest: bool = False
 ) -> QuerySet[Document]:
     """Newest first. A search looks at names, tags, ids and SHA-256 sums."""
-    documents: QuerySet[Document] = Document.objects.filter(org=org, is_archived=archived)
+    # With `in`, as SQLite cannot look up a bare column in an index.
+    documents: QuerySet[Document] = Document.objects.filter(org=org, is_archived__in=[archived])
     tags = Tag.objects.filter(document=OuterRef("pk"))
     for word in search.replace("\0", "").split()[:10]:
         tagged = Exists(tags.filter(name__icontains=word))

@@ -60,7 +60,11 @@ class Document(Job):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta(Job.Meta):
-        indexes = [*Job.Meta.indexes, models.Index(fields=["org", "-created_at"], name="document_newest")]
+        indexes = [
+            *Job.Meta.indexes,
+            models.Index(fields=["org", "is_archived", "-created_at", "id"], name="document_newest"),
+            models.Index(fields=["org", "is_archived", "status", "-created_at", "id"], name="documents_of_a_status"),
+        ]
         constraints = [models.UniqueConstraint(fields=["org", "name", "version"], name="one_of_each_version")]
 
     def __str__(self) -> str:

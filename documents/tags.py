@@ -29,5 +29,5 @@ def set_tags(document: Document, names: list[str]) -> None:
 
 
 def tags_in_use(org: Org) -> list[str]:
-    tags = Tag.objects.filter(document__org=org, document__is_archived=False)
+    tags = Tag.objects.filter(document__org=org, document__is_archived__in=[False])
     return list(tags.order_by("name").values_list("name", flat=True).distinct())

@@ -181,6 +181,7 @@ class Import(Job):
 
     class Meta(Job.Meta):
         ordering = ["-created"]
+        indexes = [*Job.Meta.indexes, models.Index(fields=["table", "-created"], name="imports_newest_first")]
 
     def get_absolute_url(self) -> str:
         return reverse("table_import", args=[self.table.name, self.pk])
