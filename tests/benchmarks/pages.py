@@ -28,6 +28,8 @@ RUN_FILTERS = [
     "since={an_hour_ago:%Y-%m-%d}",
     "q=statement",
     "q=inv",
+    "q=statement+inv",
+    "q=statement&trial=false",
     "q=yearly",
     "q={an_hour_ago:%Y%m%d%H%M}",
     "q=nothing",
@@ -41,7 +43,9 @@ PATHS = [
     "/runs/{long}/updates?after={steps}",
     "/runs/{long}/steps/{steps}",
     "/runs/{long}/steps/{steps}/prompt",
+    "/runs/{long}/steps/{compacted}/prompt",
     "/runs/{wide}",
+    "/runs/{child}",
     "/runs?parent={wide}",
     *(f"{root}/spend?{query}" for root in ["", "/api/v1"] for query in ["", "by=model", "period=12m"]),
     "/inbox/count",
@@ -59,6 +63,7 @@ def furnish(runs):
     from django.test import Client
     from django.utils import timezone
 
+    from runs.context.history import View
     from studio.core.orgs.models import Org
     from tests.api_client import Api
     from tests.conftest import drain_jobs, join
@@ -72,8 +77,10 @@ def furnish(runs):
         lab = Lab(org, Api(join(org, "owner")), Api(join(org, "reviewer")), model, drain_jobs)
         lab.connect()
         crowd = Crowd(lab)
-        names = {"run": crowd.run.id, "review": crowd.review.id, "steps": steps}
-        names |= {"long": crowd.long_run(steps).id, "wide": crowd.wide_run(2000 if large else 50).id}
+        long, wide = crowd.long_run(steps), crowd.wide_run(2000 if large else 50)
+    names = {"run": crowd.run.id, "review": crowd.review.id, "steps": steps, "compacted": steps - 1}
+    names |= {"long": long.id, "wide": wide.id, "child": wide.children.first().id}
+    long.calls.filter(step_number=steps - 1).update(view=View(steps - 5, steps - 20, steps - 25))
     crowd.add(runs, max(runs // 10, 33))
     crowd.charge()
     org.members.filter(role="reviewer").update(role="admin")
