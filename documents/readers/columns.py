@@ -72,7 +72,7 @@ def type_column(
     if kind == "number":
         return _type_numbers(text, Numbers.split(text, exact), options, hints)
     if kind == "date":
-        return _type_dates(text, Dates.split(text, compact=True), options, hints)
+        return _type_dates(text, Dates.split(text), options, hints)
     if kind == "boolean":
         truths = text.str.to_lowercase().replace_strict(TRUTHS, default=None, return_dtype=pl.Boolean)
         return TypedColumn(truths, "boolean", text)

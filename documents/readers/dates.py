@@ -142,15 +142,15 @@ class Dates:
     utc_clock: pl.Series | None = None
 
     @classmethod
-    def split(cls, text: pl.Series, compact: bool = False) -> "Dates":
+    def split(cls, text: pl.Series) -> "Dates":
         clock = utc_clock = None
-        if compact and spread(text, 200).str.contains(STAMP).any():
+        if spread(text, 200).str.contains(STAMP).any():
             text = text.str.replace(STAMP, "$1 $2:$3:$4")
         if text.str.contains(":", literal=True).any() or spread(text, 200).str.contains(TIME).any():
             text, clock, utc_clock = _split_times(text)
         days = text.drop_nulls().unique().sort().to_list()
         language = _language_of(days)
-        readings = {day: read_day(day, language) or (read_compact_day(day) if compact else {}) for day in days}
+        readings = {day: read_day(day, language) or read_compact_day(day) for day in days}
         return cls(text, {day: found for day, found in readings.items() if found}, clock, utc_clock)
 
     @property

@@ -151,8 +151,8 @@ def _read_quickly(data: bytes, delimiter: str, line_count: int) -> pl.DataFrame 
         limits.check_shape(len(records) + len(rest), width)
         lines = pl.int_range(next_line, pl.len() + next_line)
         if next_line - 1 + len(rest) != line_count:
-            breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
-            if next_line - 1 + len(rest) + rest.select(breaks.sum()).item() != line_count:
+            breaks = rest.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
+            if next_line - 1 + len(rest) + breaks.sum() != line_count:
                 return None
             lines += breaks.cum_sum() - breaks
         rest = rest.with_columns(lines.cast(pl.UInt32).alias(LINE), pl.lit(width, pl.UInt32).alias(WIDTH))

@@ -19,6 +19,7 @@ from documents.readers.options import ColumnOptions, Question, ReadOptions
 from documents.readers.traits import Traits
 
 REMARK = {"line": pl.UInt32, "column": pl.String, "text": pl.String, "reason": pl.String}
+NO_ROWS = "The file is empty: it holds no rows."
 SHOWN_CHARACTERS = 300
 GROUPED_WITH_CENTS = r"[0-9][.,'’ ][0-9]{3}[.,][0-9]"
 CUSTOMARY_MARKS: dict[object, str] = {",": ".", ";": ","}
@@ -35,8 +36,8 @@ class Table:
 
 
 def locate(grid: Grid, options: ReadOptions) -> Header:
-    if not grid.positions or all(grid.cells[place].null_count() == len(grid.cells) for place in grid.positions):
-        raise ValueError("The file is empty: it holds no rows.")
+    if all(grid.cells[place].null_count() == len(grid.cells) for place in grid.positions):
+        raise ValueError(NO_ROWS)
     header = find_header(grid, options.header_row if grid.names is None else 0)
     return header if grid.names is None else Header(header.shape, 0, grid.names)
 
@@ -58,7 +59,7 @@ def read_table(grid: Grid, header: Header, options: ReadOptions, remembered: dic
         # Without headings, position is all that tells one column from another.
         used = grid.positions[: int(used[-1]) + 1]
     if not used:
-        raise ValueError("The file is empty: it holds no rows.")
+        raise ValueError(NO_ROWS)
     lines = body.rows[LINE]
 
     def typed(place: str, context: dict[str, Any]) -> TypedColumn:
