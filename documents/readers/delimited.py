@@ -145,7 +145,8 @@ def _read_quickly(data: bytes, delimiter: str, line_count: int) -> pl.DataFrame 
         return None
     width = Counter(len(row) for _, row in records).most_common(1)[0][0]
     limits.check_shape(min(line_count, limits.MAX_ROWS), width)
-    with contextlib.suppress(pl.exceptions.PolarsError):
+    # polars takes text that starts with “x^” for a compressed file, and raises OSError.
+    with contextlib.suppress(pl.exceptions.PolarsError, OSError):
         schema = dict.fromkeys(map(str, range(width)), pl.String)
         rest = pl.read_csv(data, has_header=False, separator=delimiter, skip_lines=next_line - 1, schema=schema)
         limits.check_shape(len(records) + len(rest), width)
