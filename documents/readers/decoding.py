@@ -83,8 +83,9 @@ def _likely_encodings(data: bytes) -> Iterator[str | None]:
     is_sparse = evidence is not data and not evidence.isascii()
     candidates = LATIN if is_sparse and not OTHER_SCRIPTS.search(evidence) else CANDIDATES
     candidates = WESTERN if b"\xa3" in evidence and POUNDS.search(evidence) else candidates
-    # chardet judges by the start, and needs the rest only if that does not fit its verdict.
-    for length in (JUDGED_BYTES, len(evidence)):
+    # If the start holds a whole foreign character, the rest is needed only where it does not fit the verdict.
+    is_start_telling = not evidence[: JUDGED_BYTES - 3].isascii()
+    for length in (JUDGED_BYTES, len(evidence)) if is_start_telling else (len(evidence),):
         found = chardet.detect(evidence, max_bytes=length, include_encodings=candidates)
         yield "cp1252" if candidates is LATIN and found["confidence"] < FAINT else found["encoding"]
 

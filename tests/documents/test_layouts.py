@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from documents.readers import delimited
+from documents.readers import decoding, delimited
 
 ROWS = "2026-03-01,A,10.00 / 2026-03-02,B,20.00"
 TABLE = f"date,payee,amount / {ROWS}"
@@ -135,6 +135,15 @@ def test_the_end_of_a_long_file_can_decide_its_encoding(read):
     assert {read(text.encode(encoding))["payee"][-1] for encoding in ("utf-8", "cp1252")} == {"Café Müller"}
     with pytest.raises(ValueError, match="encoding is not utf-8"):
         read(text.encode() + b"Caf\xe9,3.00\n", encoding="utf-8")
+
+
+def test_a_first_accent_that_is_cut_in_two_by_the_sample_is_still_utf8(read):
+    text = ("payee,amount\n" + "Acme,1.00\n" * 26_000).ljust(decoding.JUDGED_BYTES - 1, "x") + "é,2.00\n" * 6000
+    assert read(text.encode())["payee"][-1] == "é"
+
+
+def test_a_long_file_that_starts_like_a_compressed_one_is_read(read):
+    assert read("x^2,amount" + " / A,1.50" * 20_000).row_count == 20_000
 
 
 @pytest.mark.parametrize(("cell", "value"), [("2.5", "2.5"), ("1,200.5", "1200.5"), ("1 200", "1200"), ("(3)", "-3")])
