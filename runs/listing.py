@@ -13,6 +13,7 @@ from documents.references import find_ids
 from runs.models import Run, RunWord, Status
 from studio.core.content.references import texts_in
 from studio.core.orgs.models import Org, User
+from studio.core.statements import insert
 from studio.core.word_search import words_in
 
 MOST_WORDS_KEPT, MOST_WORDS_ASKED = 60, 6
@@ -61,7 +62,8 @@ def given_texts(org: Org, inputs: dict[str, Any]) -> dict[str, str]:
 
 def make_findable(run: Run, given: dict[str, str]) -> None:
     words = words_in(" ".join([run.title, *given.values(), *given]))[:MOST_WORDS_KEPT]
-    RunWord.objects.bulk_create(RunWord.rows_for(run, words))
+    for row in RunWord.rows_for(run, words):
+        insert(row)
 
 
 def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:

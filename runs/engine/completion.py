@@ -99,6 +99,8 @@ def checked_completion(work: "Work", arguments: dict[str, Any]) -> Completion:
     elif said.opinions:
         raise ValueError("There are no exceptions to judge here: leave out `opinions`.")
     cited = [*said.discrepancies, *(_citations(arguments) if _may_have_evidence(plan) else [])]
+    if plan.batch:
+        cited = [each for each in cited if each not in plan.batch.ids]
     if cited or said.verdict:
         matches = list(Match.objects.filter(Q(pk__in=plan.evidence) | Q(run__in=run.subtree())))
         _check_verdict(said.verdict, matches)

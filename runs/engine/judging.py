@@ -1,8 +1,9 @@
 """An agent over a match's exceptions: batches by cause, largest money first, under one budget."""
 
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from django.core.exceptions import ValidationError
 
@@ -53,21 +54,19 @@ def _batches(plan: Plan, judged: dict[str, int]) -> Iterator[tuple[str, Plan]]:
     # Half of what is free, since the agent may also use tools.
     room = (int(bare.frame.trigger / Gauge().ratio(tokenizer.exact)) - sum(bare.frame.head.values())) // 2
     most = max(1, min(plan.batch.size, bare.reply_cap // OPINION_TOKENS))
-    causes = dict.fromkeys(cause["reason"] for cause in match.summary["causes"])
-    while True:
-        heads = [
-            each for cause in causes for each in result.exceptions(judged.get(cause, 0), 1, reason=cause, max_rows=0)
-        ]
-        if not heads:
-            return
-        cause = max(heads, key=_money)["reason"]
+    counts: Counter[str] = Counter()
+    for each in match.summary["causes"]:
+        counts[each["reason"]] += each["count"]
+
+    def next_money(cause: str) -> Decimal:
+        [exception] = result.exceptions(judged.get(cause, 0), 1, reason=cause, max_rows=0)
+        return abs(Decimal(exception["money"] or 0))
+
+    while left := [cause for cause, count in counts.items() if judged.get(cause, 0) < count]:
+        cause = max(left, key=next_money) if len(left) > 1 else left[0]
         exceptions = result.exceptions(judged.get(cause, 0), most, reason=cause, max_rows=ROWS_SHOWN)
         while len(exceptions) > 1 and (size := tokenizer.count(exceptions_text(exceptions))) > room:
             exceptions = exceptions[: max(1, len(exceptions) * max(room, 0) // size)]
         judged[cause] = judged.get(cause, 0) + len(exceptions)
         batch = plan.batch.model_copy(update={"ids": [each["id"] for each in exceptions]})
         yield f"{count_of(len(exceptions), 'exception')}: {cause}", briefed(plan.but(kind="agent", batch=batch))
-
-
-def _money(exception: dict[str, Any]) -> Decimal:
-    return abs(Decimal(exception["money"] or 0))

@@ -13,7 +13,7 @@ from runs.spend.caps import Caps
 from runs.spend.months import lock_months
 from studio.core.budgeter.prices import Prices
 from studio.core.money import to_dollars, to_nano
-from studio.core.statements import insert, select, update
+from studio.core.statements import fetch, insert, select, update
 
 LOWEST_REPLY_CAP = 512
 REHEARSAL_BUDGET = "the rest of the rehearsal's budget"
@@ -64,9 +64,7 @@ def reserve(
     prices = known or FREE
     run_prices = {run_id: own.own_prices(prices) or prices for run_id, own in caps.items()}
     prices = FREE if free else prices
-    in_flight = []
-    if run.parent_id:
-        in_flight = list(Call.objects.filter(org=run.org_id, state=Call.State.RESERVED, run__root_id=run.root_id))
+    in_flight = fetch(Call, _RESERVED_IN_TREE, [run.org_id, run.root_id]) if run.parent_id else []
     rooms = [
         room
         for row in lineage
@@ -107,6 +105,8 @@ def reserve(
 
 
 _FIGURES = ("id", "case_id", "caps", "llm_calls", "input_tokens", "output_tokens", "cost_nano", "charged_nano")
+_RESERVED_IN_TREE = """org_id = %s AND state = 'reserved'
+    AND (SELECT root_id FROM runs_run WHERE runs_run.id = runs_call.run_id) = %s"""
 _parsed = lru_cache(maxsize=256)(Caps.model_validate_json)
 
 

@@ -23,7 +23,7 @@ def run_agent(stage: Stage, step: AgentStep) -> None:
 
 
 def briefed_child(stage: Stage, step: AgentStep, values: dict[str, Any]) -> Plan:
-    plan = briefed(agent_plan(stage.work.plan, step, values=values, evidence=stage.evidence()))
+    plan = briefed(agent_plan(stage.work.plan, step, values=values, evidence=stage.evidence))
     # They are in the objective now.
     return plan.but(values={})
 

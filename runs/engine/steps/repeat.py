@@ -54,4 +54,4 @@ def _plan_for(stage: Stage, step: RepeatableStep, item: Any) -> Plan:
     values |= {"item": item, DOCUMENT_REFERENCES: documents}
     if isinstance(step, AgentStep):
         return briefed_child(stage, step, values)
-    return stage.work.plan.but(content={"steps": [once]}, values=values, evidence=stage.evidence())
+    return stage.work.plan.but(content={"steps": [once]}, values=values, evidence=stage.evidence)

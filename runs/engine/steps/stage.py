@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from runs.actions.base import Outcome
@@ -52,6 +53,7 @@ class Stage:
         decision = decided(review)
         self.finish(output | decision, success=decision["approved"])
 
+    @cached_property
     def evidence(self) -> list[int]:
         return [*self.work.plan.evidence, *self.work.run.matches.values_list("pk", flat=True)]
 

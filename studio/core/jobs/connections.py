@@ -19,13 +19,12 @@ def guard_connections() -> None:
 
 
 def _guard(connection: Any, **_: Any) -> None:
-    if connection.vendor != "postgresql" or connection.connection in _last_checked:
+    if not (pool := getattr(connection, "pool", None)) or connection.connection in _last_checked:
         return
     # A process that froze or lost its network in a transaction would otherwise keep its row locks for hours.
     milliseconds = int(max(2 * settings.LEASE_SECONDS, 20) * 1000)
     connection.connection.execute(f"SET idle_in_transaction_session_timeout = {milliseconds}")
     _last_checked[connection.connection] = time.monotonic()
-    pool = connection.pool
 
     def check(lent: psycopg.Connection[Any]) -> None:
         """After a restart all are dead, and the pool would find that out one by one, with ever longer pauses."""
