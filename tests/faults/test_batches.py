@@ -32,37 +32,40 @@ def raise_cap(org):
     update(Org, {"pk": org.pk}, monthly_cap_nano=1)
 
 
+def in_a_batch(*writes):
+    with Batch().atomic():
+        for write in writes:
+            write()
+
+
 def test_writes_keep_their_place_among_queries_and_savepoints(lab):
     with Batch().atomic():
         rename(lab.org, "First")
         assert Org.objects.get().name == "First"
         rename(lab.org, "Second")
-        with pytest.raises(ZeroDivisionError), transaction.atomic():
+        with transaction.atomic():
             rename(lab.org, "Undone")
-            raise ZeroDivisionError
+            transaction.set_rollback(True)
         assert select("SELECT name FROM orgs_org", []) == [("Second",)]
         other = insert(Org(slug="other", name="Last"))
     assert dict(Org.objects.values_list("pk", "name")) == {lab.org.pk: "Second", other.pk: "Last"}
 
 
-@pytest.mark.parametrize("reads_first", [False, True])
-def test_a_late_error_undoes_the_batch_and_leaves_the_connection_usable(lab, reads_first):
+@pytest.mark.parametrize("before", [object, lambda: select("SELECT 1", [])], ids=["at once", "after a read"])
+@pytest.mark.parametrize(
+    ("error", "failing"),
+    [
+        (IntegrityError, lambda: insert(Org(slug="acme", name="Twin"))),
+        (LookupError, lambda: update_or_raise(LookupError, Org, {"pk": -1}, {"name": "Nobody"})),
+    ],
+)
+def test_a_late_error_undoes_the_batch_and_leaves_the_connection_usable(lab, before, error, failing):
     committed = []
-    with pytest.raises(IntegrityError), Batch().atomic():
-        transaction.on_commit(lambda: committed.append(True))
-        rename(lab.org, "Undone")
-        if reads_first:
-            select("SELECT 1", [])
-        insert(Org(slug=lab.org.slug, name="Twin"))
+    with pytest.raises(error):
+        in_a_batch(
+            before, lambda: transaction.on_commit(lambda: committed.append(1)), lambda: rename(lab.org, "No"), failing
+        )
     assert (select("SELECT name FROM orgs_org", []), committed) == ([(lab.org.name,)], [])
-
-
-def test_a_check_that_follows_a_read_still_stops_the_commit(lab):
-    with pytest.raises(LookupError), Batch().atomic():
-        select("SELECT 1", [])
-        rename(lab.org, "Undone")
-        update_or_raise(LookupError, Org, {"pk": -1}, {"name": "Nobody"})
-    assert Org.objects.get().name == lab.org.name
 
 
 def test_a_stale_worker_of_a_child_run_writes_nothing(lab):
