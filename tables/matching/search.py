@@ -23,7 +23,7 @@ from tables.matching.checks import EVERY, LAST, Check, as_side, keep_passing
 PARTNERS = 100
 PAIRS = 400_000
 SAMPLE = 5
-PAIRS_AT_ONCE = 500_000
+PAIRS_AT_ONCE = 125_000
 NAME_PAIRS = 10_000_000_000
 
 Array = NDArray[Any]
