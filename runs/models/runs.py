@@ -91,6 +91,8 @@ class Run(Job):
             _launched_runs("case", "status", name="runs_of_a_case_and_status"),
             _launched_runs("launched_by", name="runs_of_a_person"),
             _launched_runs("trial", name="runs_real_or_trial"),
+            # So small that PostgreSQL counts a common status in it, rather than in the table.
+            models.Index(fields=["org", "status"], condition=Q(parent=None) & ~Q(status__in=LIVE), name="runs_ended"),
             models.Index(fields=["root_id", "path", "id"], name="runs_of_a_tree"),
             models.Index(fields=["org", "created"], condition=Q(waits_for_budget=True), name="runs_awaiting_budget"),
         ]
