@@ -63,7 +63,7 @@ def given_texts(org: Org, inputs: dict[str, Any]) -> dict[str, str]:
 def make_findable(run: Run, given: dict[str, str]) -> None:
     words = words_in(" ".join([run.title, *given.values(), *given]))[:MOST_WORDS_KEPT]
     for row in RunWord.rows_for(run, words):
-        insert(row)
+        insert(row, later=True)
 
 
 def _conditions(org: Org, wanted: RunFilter) -> dict[str, object]:

@@ -1,5 +1,7 @@
 """A call's prompt, built again from no more of its run's steps than it shows."""
 
+from typing import Any
+
 from django.db.models import Q, QuerySet
 
 from runs.context.history import Entry, Sizes, View
@@ -26,6 +28,12 @@ def messages_of(call: Call, first: int | None = None) -> list[Message]:
         steps = steps.filter(Q(number__lt=last) | Q(number=view.summary_step))
     _read_into(history, steps, unquoted=view.summarized if summarizing else view.collapsed)
     return (history.summary_messages(view) if summarizing else history.messages(view))[:first]
+
+
+def schemas_of(call: Call) -> dict[str, Any]:
+    """The tools, or the form of the reply, that went with the messages. A call for a summary sends neither."""
+    frame = call.run.plan["frame"]
+    return {name: frame[name] for name in ("tools", "reply_schema")} if "system_prompt" in call.segments else {}
 
 
 def _read_into(history: History, steps: QuerySet[Step], unquoted: int) -> None:

@@ -11,10 +11,9 @@ from runs.engine.continuing import continue_from
 from runs.engine.endings import cancel
 from runs.engine.launch import launch
 from runs.engine.plan import TrialMode
-from runs.engine.transcript import schemas_of
 from runs.listing import RunFilter, count_runs, find_runs
 from runs.models import Run
-from runs.past_prompts import messages_of
+from runs.past_prompts import messages_of, schemas_of
 from runs.reviews.deciding import resume
 from studio.core.api.auth import ApiRequest, needs
 from studio.core.api.paging import Listing, Window, listing

@@ -11,12 +11,10 @@ from django.utils import timezone
 
 from runs.actions.base import Outcome
 from runs.context.echo import reply_tokens
-from runs.context.history import Entry, Frame, Sizes, View
+from runs.context.history import Entry, Frame, Sizes
 from runs.context.prompt import History
 from runs.context.results import as_data, bounded, render
-from runs.engine.plan import Plan
-from runs.llm.types import Message
-from runs.models import Call, Phase, Step
+from runs.models import Phase, Step
 from studio.core.text import storable
 
 LONGEST_IN_DATABASE = 64_000
@@ -45,20 +43,6 @@ def add_to(history: History, step: Step) -> None:
             Sizes(*step.sizes),
         )
         history.entries.append(entry)
-
-
-def messages_of(call: Call) -> list[Message]:
-    """Exactly what the call sent."""
-    frame = Plan.model_validate(call.run.plan).frame
-    assert frame
-    history, view = history_of(frame, call.run.steps.filter(number__lt=call.step_number)), View(*call.view)
-    return history.summary_messages(view) if history.needs_summary(view) else history.messages(view)
-
-
-def schemas_of(call: Call) -> dict[str, Any]:
-    """The tools, or the form of the reply, that went with the messages. A call for a summary sends neither."""
-    frame = call.run.plan["frame"]
-    return {name: frame[name] for name in ("tools", "reply_schema")} if "system_prompt" in call.segments else {}
 
 
 def finished_fields(step: Step, outcome: Outcome, frame: Frame | None) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def new_run(plan: Plan, parent: Run | None = None, **fields: Any) -> Run:
         **fields,
     )
     transaction.on_commit(nudge)
-    return insert(run)
+    return insert(run, later=True)
 
 
 def new_child(parent: Run, step: Step, plan: Plan, title: str, position: int = 0, **fields: Any) -> Run:

@@ -81,7 +81,7 @@ class Work:
 
     def add_step(self, also: Callable[[], object] = object, *, progress: bool = True, **fields: Any) -> Step:
         def write() -> Step:
-            step = insert(Step(run=self.run, number=self.next_number, **fields))
+            step = insert(Step(run=self.run, number=self.next_number, **fields), later=True)
             # Last, because it may lock the month, which all of the organization's runs need.
             also()
             return step

@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from runs.context.history import View
-from runs.engine.transcript import schemas_of
 from runs.llm.types import Message
 from runs.models import Call, Match
 from runs.pages.chart import segments_of
@@ -15,7 +14,7 @@ from runs.pages.evidence import shown_match
 from runs.pages.run import run_of
 from runs.pages.trace import lines_of
 from runs.pages.values import lay_out, with_document_names
-from runs.past_prompts import messages_of
+from runs.past_prompts import messages_of, schemas_of
 from studio.core.orgs.access import PageRequest, requires
 from studio.core.pages.pagination import paginate
 

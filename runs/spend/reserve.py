@@ -101,7 +101,8 @@ def reserve(
         hold=hold,
         **record,
     )
-    return Reservation(insert(call), prices, run_prices)
+    # A free call is closed in this same commit, by its key.
+    return Reservation(insert(call, later=not free), prices, run_prices)
 
 
 _FIGURES = ("id", "case_id", "caps", "llm_calls", "input_tokens", "output_tokens", "cost_nano", "charged_nano")

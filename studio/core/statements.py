@@ -68,11 +68,11 @@ def updated(model: type[Row], where: Mapping[str, Any], to: Mapping[str, Any], *
     return next(iter(_objects(model, f"{sql} RETURNING {_readers(model)[0]}", values)), None)
 
 
-def insert(row: Row) -> Row:
-    """In a batch, a key that the database chooses is set only once the row has been sent."""
+def insert(row: Row, *, later: bool = False) -> Row:
+    """With `later`, a key that the database chooses may be unset until the end of the batch."""
     database, (fields, sql) = connections[DEFAULT_DB_ALIAS], _insertion(type(row))
     values = [_stored(field, field.pre_save(row, True), database) for field in fields]
-    send(database, sql, values, "later", lambda rows: setattr(row, "pk", rows[0][0]))
+    send(database, sql, values, "later" if later else "now", lambda rows: setattr(row, "pk", rows[0][0]))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 

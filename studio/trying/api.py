@@ -9,9 +9,8 @@ from pydantic import AfterValidator, BaseModel, Field
 from runs.api.shapes import RunOut, run_detail
 from runs.engine.launch import launch
 from runs.engine.plan import TrialMode
-from runs.engine.transcript import schemas_of
 from runs.models import Example, Rehearsal, Turn
-from runs.past_prompts import messages_of
+from runs.past_prompts import messages_of, schemas_of
 from runs.trials import examples, rehearsing
 from runs.trials.expectations import Expectations
 from runs.trials.playing import actions_of, call_of, play, waiting_turn

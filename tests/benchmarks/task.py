@@ -15,6 +15,8 @@ PARAMETERS = {
 }
 VENDORS = ["Northwind Traders", "Contoso Ltd", "Fabrikam GmbH", "Tailspin Toys", "Litware Inc", "Proseware SA"]
 client_seconds, marks = [0.0], []
+# No two pages are alike, so that no cache flatters a contender.
+dice = random.Random(0)
 
 
 def objective(steps):
@@ -24,7 +26,6 @@ def objective(steps):
 def read_page(page: int, of: int) -> list[dict]:
     """Read one page of the ledger."""
     marks.append(engine_seconds())
-    dice = random.Random(page)
     # 2 KB as JSON.
     return [
         {

@@ -47,7 +47,7 @@ def test_writes_keep_their_place_among_queries_and_savepoints(lab):
             rename(lab.org, "Undone")
             transaction.set_rollback(True)
         assert select("SELECT name FROM orgs_org", []) == [("Second",)]
-        other = insert(Org(slug="other", name="Last"))
+        other = insert(Org(slug="other", name="Last"), later=True)
     assert dict(Org.objects.values_list("pk", "name")) == {lab.org.pk: "Second", other.pk: "Last"}
 
 
@@ -55,7 +55,7 @@ def test_writes_keep_their_place_among_queries_and_savepoints(lab):
 @pytest.mark.parametrize(
     ("error", "failing"),
     [
-        (IntegrityError, lambda: insert(Org(slug="acme", name="Twin"))),
+        (IntegrityError, lambda: insert(Org(slug="acme", name="Twin"), later=True)),
         (LookupError, lambda: update_or_raise(LookupError, Org, {"pk": -1}, {"name": "Nobody"})),
     ],
 )
