@@ -62,8 +62,8 @@ def upload(member: Member, file: File[Any], name: str = "", tags: Iterable[str] 
 
 
 def _second_reader(content: File[Any]) -> io.BufferedReader | io.BytesIO:
-    if isinstance(content, TemporaryUploadedFile):
-        return open(content.temporary_file_path(), "rb")
+    if isinstance(content, TemporaryUploadedFile) or isinstance(content.file, io.BufferedReader):
+        return open(content.file.name, "rb")  # type: ignore[union-attr]
     return io.BytesIO(b"".join(content.chunks()))
 
 

@@ -2,9 +2,9 @@ import codecs
 import io
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, filterfalse, islice, zip_longest
 
 import chardet
 
@@ -46,8 +46,7 @@ LATIN = [*WESTERN, "cp1250", "iso8859-2", "cp1254", "cp1257"]
 # Accents come one or two at a time. Other scripts fill whole words, or have the first bytes of Japanese kana.
 OTHER_SCRIPTS = re.compile(rb"[\x80-\xff]{3}|[\x81-\x83]")
 CELL_ENDS = bytes.maketrans(b",;\t\r", b"\n" * 4)
-MOST_LINES = 5000
-JUDGED_BYTES = 2**18
+STRETCHES, LINES_OF_A_STRETCH = 50, 100
 # Below this confidence chardet has recognised no language, and the commonest encoding is the better guess.
 FAINT = 0.014
 
@@ -78,23 +77,36 @@ def _recoded(data: bytes, encoding: str) -> bytes:
 
 
 def _likely_encodings(data: bytes) -> Iterator[str | None]:
-    # Past its start, a file without any high byte tells chardet nothing new.
-    evidence = data[:4096] if data.isascii() else _telling_cells(data)
-    is_sparse = evidence is not data and not evidence.isascii()
-    candidates = LATIN if is_sparse and not OTHER_SCRIPTS.search(evidence) else CANDIDATES
-    candidates = WESTERN if b"\xa3" in evidence and POUNDS.search(evidence) else candidates
-    # If the start holds a whole foreign character, the rest is needed only where it does not fit the verdict.
-    is_start_telling = not evidence[: JUDGED_BYTES - 3].isascii()
-    for length in (JUDGED_BYTES, len(evidence)) if is_start_telling else (len(evidence),):
-        found = chardet.detect(evidence, max_bytes=length, include_encodings=candidates)
-        yield "cp1252" if candidates is LATIN and found["confidence"] < FAINT else found["encoding"]
+    # Past its start, a file with a mark, with wide characters or with no high byte tells chardet nothing new.
+    if data.startswith(codecs.BOM_UTF8) or re.search(rb"[\0-\x08]", data[:4096]) or data.isascii():
+        yield _detected(data[:4096], CANDIDATES)
+    else:
+        # All of it is needed only where the verdict on a sample does not fit.
+        for most_lines in (LINES_OF_A_STRETCH, None):
+            cells = _telling_cells(data, most_lines)
+            is_latin = not OTHER_SCRIPTS.search(cells)
+            yield _detected(cells, WESTERN if POUNDS.search(cells) else LATIN if is_latin else CANDIDATES)
 
 
-def _telling_cells(data: bytes) -> bytes:
-    """Where cells with high bytes are few, only those: the English around them would outvote them."""
-    if data.startswith(codecs.BOM_UTF8) or re.search(rb"[\0-\x08]", data[:4096]):
-        return data
-    lines = list(islice((line for line in io.BytesIO(data) if not line.isascii()), MOST_LINES))
-    if len(lines) == MOST_LINES:
-        return data
-    return b" ".join(cell for cell in b"".join(lines).translate(CELL_ENDS).split(b"\n") if not cell.isascii())
+def _detected(evidence: bytes, candidates: list[str]) -> str | None:
+    found = chardet.detect(evidence, max_bytes=max(len(evidence), 1), include_encodings=candidates)
+    return "cp1252" if candidates is LATIN and found["confidence"] < FAINT else found["encoding"]
+
+
+def _telling_cells(data: bytes, most_lines: int | None) -> bytes:
+    """The cells with high bytes, since the English around them would outvote them.
+
+    They come from each stretch of the file in turn, because chardet weighs only the first that it is given.
+    """
+    stretches, start = [], 0
+    while start < len(data):
+        end = data.find(b"\n", start + len(data) // STRETCHES) + 1 or len(data)
+        if not (stretch := data[start:end]).isascii():
+            stretches.append(list(islice(_foreign(io.BytesIO(stretch)), most_lines)))
+        start = end
+    lines = b"\n".join(chain.from_iterable(zip_longest(*stretches, fillvalue=b"")))
+    return b" ".join(_foreign(lines.translate(CELL_ENDS).split(b"\n")))
+
+
+def _foreign(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    return filterfalse(bytes.isascii, pieces)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from documents.readers import decoding, delimited
+from documents.readers import delimited
 
 ROWS = "2026-03-01,A,10.00 / 2026-03-02,B,20.00"
 TABLE = f"date,payee,amount / {ROWS}"
@@ -137,9 +137,22 @@ def test_the_end_of_a_long_file_can_decide_its_encoding(read):
         read(text.encode() + b"Caf\xe9,3.00\n", encoding="utf-8")
 
 
-def test_a_first_accent_that_is_cut_in_two_by_the_sample_is_still_utf8(read):
-    text = ("payee,amount\n" + "Acme,1.00\n" * 26_000).ljust(decoding.JUDGED_BYTES - 1, "x") + "é,2.00\n" * 6000
-    assert read(text.encode())["payee"][-1] == "é"
+@pytest.mark.parametrize(
+    ("encoding", "early", "late"),
+    [
+        ("cp1251", "Acme Holdings", "Общество Ромашка"),
+        ("cp1250", "Müller", "Spółka Łączność świętokrzyska"),
+        ("cp932", "Acme Holdings", "株式会社ひまわり"),
+    ],
+)
+def test_a_language_that_starts_late_in_a_long_file_decides_its_encoding(read, encoding, early, late):
+    text = "payee,amount\n" + f"{early},1.00\n" * 20_000 + f"{late},2.00\n" * 20_000
+    assert set(read(text.encode(encoding))["payee"]) == {early, late}
+
+
+def test_a_line_that_the_sample_missed_can_still_decide_the_encoding(read):
+    text = "payee,amount\n" + "Café Müller,1.00\n" * 20_000 + "Šťastný a synové,2.00\n"
+    assert read(text.encode("cp1250"))["payee"][-1] == "Šťastný a synové"
 
 
 def test_a_long_file_that_starts_like_a_compressed_one_is_read(read):
