@@ -9,10 +9,9 @@ import polars as pl
 Key = TypeVar("Key")
 Result = TypeVar("Result")
 
-_threads = ThreadPoolExecutor(pl.thread_pool_size(), "matching")
-
 
 def for_each(keys: Iterable[Key], work: Callable[[Key], Result]) -> dict[Key, Result]:
-    """Results and errors come in the order of the keys. `work` must not call this again: it could wait for itself."""
+    """Results and errors come in the order of the keys."""
     keys = list(keys)
-    return dict(zip(keys, _threads.map(work, keys), strict=True))
+    with ThreadPoolExecutor(pl.thread_pool_size(), "matching") as threads:
+        return dict(zip(keys, threads.map(work, keys), strict=True))
