@@ -10,13 +10,14 @@ from typing import Any
 import psycopg
 from psycopg.adapt import PyFormat, Transformer
 from psycopg.errors import error_from_result
-from psycopg.pq import ConnStatus, ExecStatus, TransactionStatus
+from psycopg.pq import ConnStatus, DiagnosticField, ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
 # SQL, its values, and what is to be given its rows.
 Statement = tuple[str, Sequence[Any], Callable[[list[Any]], object] | None]
 # Lists make a new statement for each length, and the server keeps every one that is prepared.
 MOST_VALUES_PREPARED = 64
+CONNECTION_ERRORS = b"08"
 
 
 class Pipeline:
@@ -26,24 +27,28 @@ class Pipeline:
         self._libpq, self._transformer = connection.pgconn, Transformer(connection)
         self._names: dict[str, bytes] = {}
         self._results: list[PGresult] = []
+        self._sent = False
 
     @property
     def in_transaction(self) -> bool:
         return self._libpq.transaction_status != TransactionStatus.IDLE
 
     def failed_before(self, place: int) -> bool:
-        """Whether the server said that it stopped short of this place in what was last sent."""
-        return any(result.status == ExecStatus.FATAL_ERROR for result in self._results[:place])
+        """Whether the last `send` is known to have stopped short of this place."""
+        codes = (result.error_field(DiagnosticField.SQLSTATE) for result in self._results[:place])
+        # libpq and poolers report a lost server in the place of the first answer, however far that server got.
+        return not self._sent or any(code and not code.startswith(CONNECTION_ERRORS) for code in codes)
 
     def send(self, statements: Sequence[Statement]) -> None:
         """The server skips all that follow one which fails. Then each is given its rows, in order."""
-        libpq, transformer, self._results = self._libpq, self._transformer, []
+        libpq, transformer, self._results, self._sent = self._libpq, self._transformer, [], False
         ready = [
             (sql, self._name(sql, len(values)), transformer.dump_sequence(values, [PyFormat.TEXT] * len(values)))
             for sql, values, _ in statements
         ]
         try:
             libpq.enter_pipeline_mode()
+            self._sent = True
             for sql, name, values in ready:
                 if name:
                     libpq.send_query_prepared(name, values)
@@ -56,6 +61,9 @@ class Pipeline:
             # Unread answers would be taken for those of the next statement.
             libpq.finish()
             raise
+        # Outside a transaction the statements are committed last of all, and a failure of that is one more result.
+        for result in self._results[len(statements) :]:
+            self._check(result)
         for (_, _, then), result in zip(statements, self._results, strict=True):
             self._check(result)
             if then:

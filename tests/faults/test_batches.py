@@ -1,8 +1,11 @@
+import os
+import socket
 import threading
 import time
+from contextlib import suppress
 
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 
 from runs.engine.tree import new_child
 from runs.engine.work import Work
@@ -127,3 +130,82 @@ def test_the_pool_lends_no_connection_that_the_server_has_just_closed(lab, other
     others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
     assert other_connection.execute(f"SELECT pg_terminate_backend(pid, 5000) {others}").fetchall()
     assert Org.objects.exists()
+
+
+@pytest.mark.parametrize("last", ["SELECT 1", "SELECT 'never sent before'"])
+def test_a_connection_that_died_after_the_last_read_costs_only_a_retry(lab, other_connection, last):
+    _, lease = Lease.claim(Run, lab.launch())
+    lease.commit(lambda: (select("SELECT 1", []), raise_cap(lab.org)))
+    doomed = [connection.connection.info.backend_pid]
+
+    def write():
+        select("SELECT 1", [])
+        if doomed:
+            other_connection.execute("SELECT pg_terminate_backend(%s, 5000)", [doomed.pop()])
+        raise_cap(lab.org)
+        select(last, [], for_locks=True)
+
+    lease.commit(write)
+    assert Org.objects.get().monthly_cap_nano == lab.org.monthly_cap_nano + 2
+
+
+def lose_the_next_answer_as_a_pooler_would():
+    place, (near, far) = connection.connection.fileno(), socket.socketpair()
+    server = socket.socket(fileno=os.dup(place))
+    near.setblocking(False)
+    server.settimeout(10)
+    os.dup2(near.fileno(), place)
+    error = b"SFATAL\0C08P01\0Mserver conn crashed?\0\0"
+
+    def relay():
+        with near, far, server:
+            server.sendall(far.recv(65536))
+            server.recv(65536)
+            far.sendall(b"E" + (len(error) + 4).to_bytes(4, "big") + error)
+
+    threading.Thread(target=relay, daemon=True).start()
+
+
+def test_a_commit_whose_answer_a_pooler_lost_is_not_made_again(lab, other_connection):
+    if other_connection.pgconn.ssl_in_use:
+        pytest.skip("The stand-in for a pooler does not speak TLS.")
+    _, lease = Lease.claim(Run, lab.launch())
+    lease.commit(lambda: (select("SELECT 1", []), raise_cap(lab.org)))
+    faults = [lose_the_next_answer_as_a_pooler_would]
+
+    def write():
+        select("SELECT 1", [])
+        raise_cap(lab.org)
+        if faults:
+            faults.pop()()
+
+    with suppress(OperationalError):
+        lease.commit(write)
+    assert Org.objects.get().monthly_cap_nano == lab.org.monthly_cap_nano + 2
+
+
+def test_a_lone_statement_that_fails_as_it_commits_raises_its_own_error(lab):
+    with pytest.raises(IntegrityError):
+        insert(Step(run_id="run_nowhere", number=1, iteration=1))
+    assert select("SELECT id FROM runs_step", []) == []
+
+
+def test_a_stale_worker_takes_no_lock_ahead_of_its_heir(lab, other_connection):
+    _, stale = Lease.claim(Run, lab.launch())
+    lab.lapse_leases()
+    assert Lease.claim(Run, stale.pk)
+    ours, free = connection.connection.info.backend_pid, []
+    other_connection.execute("BEGIN")
+    other_connection.execute("SELECT 1 FROM runs_run FOR NO KEY UPDATE")
+
+    def heir():
+        while not other_connection.execute("SELECT pg_blocking_pids(%s)", [ours]).fetchone()[0]:
+            time.sleep(0.01)
+        free.extend(other_connection.execute("SELECT id FROM orgs_org FOR NO KEY UPDATE SKIP LOCKED"))
+        other_connection.execute("ROLLBACK")
+
+    (thread := threading.Thread(target=heir, daemon=True)).start()
+    with pytest.raises(LeaseLost):
+        stale.commit(lambda: (raise_cap(lab.org), update(Run, {"pk": stale.pk}, llm_calls=1)))
+    thread.join()
+    assert free == [(lab.org.pk,)]

@@ -113,8 +113,8 @@ class Lease:
             batch = Batch()
             try:
                 with one_writer(), batch.atomic():
-                    if self.outer_pk:
-                        self.model.lock(self.outer_pk)
+                    # A stale worker's first writes run before it learns that, so it too must take this lock first.
+                    self.model.lock(self.outer_pk or self.pk)
                     update_or_raise(LeaseLost, self.model, self._while_ours, fields)
                     return write()
             except (OperationalError, InterfaceError) as error:
