@@ -6,6 +6,7 @@ from datetime import date, datetime
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
+# Excel counts in UTF-16, where an emoji takes two.
 CELL_CHARACTERS = 32_767
 # A spreadsheet keeps 15 digits of a number, and its calendar is wrong before March 1900.
 EXACT_DIGITS = 15
@@ -48,11 +49,18 @@ def _cell(value: pl.Expr, kind: pl.DataType, style: Style) -> pl.Expr:
     elif kind == pl.Boolean:
         return pl.format('t="b"><v>{}</v>', value.cast(pl.UInt8))
     else:
-        return pl.format(as_text, _escaped(written.str.head(CELL_CHARACTERS)))
+        return pl.format(as_text, _escaped(_shortened(written)))
     as_number = pl.format(f's="{style(shown)}"><v>{{}}</v>', number)
     return pl.when(fits).then(as_number).otherwise(pl.format(as_text, pl.when(~fits).then(written)))
 
 
+def _shortened(text: pl.Expr) -> pl.Expr:
+    def cut(long: str) -> str:
+        return long.encode("utf-16-le")[: 2 * CELL_CHARACTERS].decode("utf-16-le", "ignore")
+
+    return pl.when(text.str.len_bytes() > CELL_CHARACTERS).then(text).map_elements(cut, pl.String).fill_null(text)
+
+
 def _escaped(text: pl.Expr) -> pl.Expr:
-    # Text that only looks like an escape has its underscore escaped.
-    return text.str.replace_all(r"_x[0-9a-fA-F]{4}_", "_x005F${0}").str.replace_many(ESCAPES)
+    # Text that only starts like an escape has its underscore escaped: a real one after it would complete it.
+    return text.str.replace_all(r"_x[0-9a-fA-F]{4}", "_x005F${0}").str.replace_many(ESCAPES)

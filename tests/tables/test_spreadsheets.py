@@ -22,13 +22,19 @@ def test_text_stays_text_in_a_workbook():
 
 
 def test_text_that_xml_cannot_carry_comes_back_whole():
-    texts = [" a\tb\r\nc ", "\x00\x1f\uffff", "_x0041_", "]]></t>&amp;", "{} $1 😀"]
+    texts = [" a\tb\r\nc ", "\x00\x1f\uffff", "_x0041_", "_x0041_x0042_", "_x0041\x01", "]]></t>&amp;", "{} $1 😀"]
     file = io.BytesIO()
     spreadsheets.write_xlsx({"Rows": pl.DataFrame({text: [text] for text in [*texts, "*", "^a$", "line"]})}, file)
     names, cells = (
         [unescape(cell.value) for cell in row] for row in openpyxl.load_workbook(file, read_only=True).active
     )
     assert names == cells == [*texts, "*", "^a$", "line"]
+
+
+def test_long_text_is_cut_to_what_excel_holds_in_which_an_emoji_counts_twice():
+    texts = ["😀" * 20_000, "a" * 32_766 + "😀", "é" * 32_767, "&" * 40_000, None, "short"]
+    cells = [text for (text,) in workbook({"Rows": pl.DataFrame({"text": texts})}).active.values]
+    assert cells[1:] == ["😀" * 16_383, "a" * 32_766, "é" * 32_767, "&" * 32_767, None, "short"]
 
 
 def test_moments_keep_their_time_of_day():
