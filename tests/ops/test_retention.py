@@ -180,3 +180,18 @@ def test_the_form_saves_and_says_what_will_go(lab, admin, signed_in):
     assert "Enter 1 or more" in signed_in(admin).post("/retention", {"run_days": "0"}).text
     assert "1 run is old enough" in signed_in(admin).post("/retention", {"run_days": "7"}, follow=True).text
     assert admin.org.audit_entries.first().detail["after"] == {"run_days": 7, "document_days": None}
+
+
+def test_counts_equal_what_is_listed_after_runs_are_removed(lab, keep_for):
+    old, *kept = (lab.launch(objective=text) for text in ("inv invoice", "invoices inventory", "invoice bank"))
+    lab.owner.post(f"/runs/{old}/cancel")
+    keep_for(run_days=30)
+    for filters in (
+        {},
+        {"trial": "false"},
+        {"since": "2020-01-01"},
+        {"launched_by": Run.objects.first().launched_by.email},
+    ):
+        for q, found in {"": kept, "inv": kept, "invoice bank": kept[1:], old: []}.items():
+            listed = {run["id"] for run in lab.owner.get("/runs", q=q, **filters)["items"]}
+            assert (listed, lab.owner.get("/runs", q=q, limit=0, **filters)["count"]) == (set(found), len(found))
