@@ -83,7 +83,7 @@ def flatness(model):
 def crowd(model):
     with warmed(model, {label: ENTRIES[label] for label in ("studio", "LangGraph", "bare litellm")}) as agents:
         order = {"steps": STEPS_EACH, "runs": RUNS_AT_ONCE}
-        rounds = [{label: agent.run(**order) for label, agent in agents.items()} for _ in range(2)]
+        rounds = [{label: agent.run(**order) for label, agent in agents.items()} for _ in range(4)]
     calls = RUNS_AT_ONCE * (STEPS_EACH + 1)
     rates = {label: calls / min(each[label]["wall"] for each in rounds) for label in agents}
     print(f"\n{RUNS_AT_ONCE} runs at once in one process, with a model that takes {LATENCY * 1000:.0f} ms")

@@ -5,6 +5,7 @@ import random
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 MODEL, LIMIT = "gpt-4o-mini", 16_000
 ABOUT = "Read one page of the ledger."
@@ -61,8 +62,11 @@ def count_as_client(owner, name):
 def in_threads(work, items, threads):
     if len(items) == 1:
         return [work(items[0])]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    return list(_lasting_pool(threads).map(work, items))
+
+
+# A worker's threads outlive its runs, and keep their connections.
+_lasting_pool = cache(ThreadPoolExecutor)
 
 
 def take_orders(contenders):
