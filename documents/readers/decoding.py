@@ -8,6 +8,8 @@ from itertools import chain, filterfalse, islice, zip_longest
 
 import chardet
 
+from studio.core.text import storable
+
 # Left to choose among all it knows, chardet picks exotic encodings for short files.
 ENCODINGS = {
     "utf-8": "Unicode (UTF-8)",
@@ -83,9 +85,22 @@ def _likely_encodings(data: bytes) -> Iterator[str | None]:
     else:
         # All of it is needed only where the verdict on a sample does not fit.
         for most_lines in (LINES_OF_A_STRETCH, None):
-            cells = _telling_cells(data, most_lines)
-            is_latin = not OTHER_SCRIPTS.search(cells)
-            yield _detected(cells, WESTERN if POUNDS.search(cells) else LATIN if is_latin else CANDIDATES)
+            _refuse_mixed(cells := _telling_cells(data, most_lines))
+            text = b" ".join(cells)
+            yield _detected(
+                text, WESTERN if POUNDS.search(text) else CANDIDATES if OTHER_SCRIPTS.search(text) else LATIN
+            )
+
+
+def _refuse_mixed(cells: list[bytes]) -> None:
+    """Any single encoding would garble one part. In other encodings, few cells are valid UTF-8 by chance."""
+    distinct = dict.fromkeys(cells)
+    strays = [cell for cell in distinct if cell.decode(errors="ignore").encode() != cell]
+    if strays and len(distinct) > 2 * len(strays):
+        stray = storable(strays[0].decode(errors="replace").strip()[:60])
+        raise ValueError(
+            f"Most of the file is UTF-8, but “{stray}” is in another encoding. Save all of it in one, or choose one."
+        )
 
 
 def _detected(evidence: bytes, candidates: list[str]) -> str | None:
@@ -93,7 +108,7 @@ def _detected(evidence: bytes, candidates: list[str]) -> str | None:
     return "cp1252" if candidates is LATIN and found["confidence"] < FAINT else found["encoding"]
 
 
-def _telling_cells(data: bytes, most_lines: int | None) -> bytes:
+def _telling_cells(data: bytes, most_lines: int | None) -> list[bytes]:
     """The cells with high bytes, since the English around them would outvote them.
 
     They come from each stretch of the file in turn, because chardet weighs only the first that it is given.
@@ -105,7 +120,7 @@ def _telling_cells(data: bytes, most_lines: int | None) -> bytes:
             stretches.append(list(islice(_foreign(io.BytesIO(stretch)), most_lines)))
         start = end
     lines = b"\n".join(chain.from_iterable(zip_longest(*stretches, fillvalue=b"")))
-    return b" ".join(_foreign(lines.translate(CELL_ENDS).split(b"\n")))
+    return list(_foreign(lines.translate(CELL_ENDS).split(b"\n")))
 
 
 def _foreign(pieces: Iterable[bytes]) -> Iterator[bytes]:

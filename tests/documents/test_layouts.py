@@ -150,6 +150,14 @@ def test_a_language_that_starts_late_in_a_long_file_decides_its_encoding(read, e
     assert set(read(text.encode(encoding))["payee"]) == {early, late}
 
 
+@pytest.mark.parametrize("repeats", [1, 10_000])
+def test_a_utf8_file_with_a_line_in_another_encoding_is_refused_rather_than_garbled(read, repeats):
+    data = ("payee,amount\n" + "Café Müller,1\nSociété Générale,2\n" * repeats).encode() + b"Cr\xe9dit,3\n"
+    with pytest.raises(ValueError, match="UTF-8, but “Cr\ufffddit” is in another encoding"):
+        read(data)
+    assert read(data, encoding="cp1252")["payee"][-1] == "Crédit"
+
+
 def test_a_line_that_the_sample_missed_can_still_decide_the_encoding(read):
     text = "payee,amount\n" + "Café Müller,1.00\n" * 20_000 + "Šťastný a synové,2.00\n"
     assert read(text.encode("cp1250"))["payee"][-1] == "Šťastný a synové"
