@@ -79,17 +79,18 @@ def _recoded(data: bytes, encoding: str) -> bytes:
 
 
 def _likely_encodings(data: bytes) -> Iterator[str | None]:
-    # Past its start, a file with a mark, with wide characters or with no high byte tells chardet nothing new.
-    if data.startswith(codecs.BOM_UTF8) or re.search(rb"[\0-\x08]", data[:4096]) or data.isascii():
-        yield _detected(data[:4096], CANDIDATES)
-    else:
-        # All of it is needed only where the verdict on a sample does not fit.
-        for most_lines in (LINES_OF_A_STRETCH, None):
-            _refuse_mixed(cells := _telling_cells(data, most_lines))
-            text = b" ".join(cells)
-            yield _detected(
-                text, WESTERN if POUNDS.search(text) else CANDIDATES if OTHER_SCRIPTS.search(text) else LATIN
-            )
+    # Past its start, a file with a mark, with no high byte or with wide characters tells chardet nothing new.
+    is_plain = data.startswith(codecs.BOM_UTF8) or data.isascii()
+    if is_plain or re.search(rb"[\0-\x08]", data[:4096]):
+        by_start = _detected(data[:4096], CANDIDATES)
+        if is_plain or not by_start or by_start.lower().startswith(("utf-16", "utf-32")):
+            yield by_start
+            return
+    # All of it is needed only where the verdict on a sample does not fit.
+    for most_lines in (LINES_OF_A_STRETCH, None):
+        _refuse_mixed(cells := _telling_cells(data, most_lines))
+        text = b" ".join(cells)
+        yield _detected(text, WESTERN if POUNDS.search(text) else CANDIDATES if OTHER_SCRIPTS.search(text) else LATIN)
 
 
 def _refuse_mixed(cells: list[bytes]) -> None:

@@ -158,6 +158,13 @@ def test_a_utf8_file_with_a_line_in_another_encoding_is_refused_rather_than_garb
     assert read(data, encoding="cp1252")["payee"][-1] == "Crédit"
 
 
+@pytest.mark.parametrize("control", ["\0", "\x01"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1251", "utf-16"])
+def test_a_stray_control_character_does_not_hide_a_later_language(read, encoding, control):
+    text = f"payee,amount\nAcme{control},1\n" + "Acme Holdings,1\n" * 1000 + "Общество Ромашка,2\n" * 20
+    assert read(text.encode(encoding))["payee"][-1] == "Общество Ромашка"
+
+
 def test_a_line_that_the_sample_missed_can_still_decide_the_encoding(read):
     text = "payee,amount\n" + "Café Müller,1.00\n" * 20_000 + "Šťastný a synové,2.00\n"
     assert read(text.encode("cp1250"))["payee"][-1] == "Šťastný a synové"
