@@ -57,9 +57,8 @@ def tokenizer_for(model: str) -> Tokenizer:
     return Tokenizer(encoding="o200k_base", exact=name == "o200k_base")
 
 
-@lru_cache(
-    maxsize=256
-)  # Runs of one case share their tools and rules, and a reply is counted to bound it and to size it.
+# Runs of one case share their tools and rules, and a reply is counted to bound it and to size it.
+@lru_cache(maxsize=256)
 def _count(encoding: str, piece: str) -> int:
     return len(_load(encoding).encode_ordinary(piece))
 

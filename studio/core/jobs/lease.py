@@ -66,9 +66,13 @@ def one_writer() -> contextlib.AbstractContextManager[Any]:
     )
 
 
+def _renewal() -> dict[str, Any]:
+    return {"lease_until": timedelta(seconds=settings.LEASE_SECONDS)}
+
+
 def _take(model: type[Job], pk: Any, early: bool) -> Job | None:
     due = {"pk": pk, "lease_until": None, "due_at": NOT_NULL if early else NoLaterThan(timezone.now())}
-    return updated(model, due, {"lease_until": timedelta(seconds=settings.LEASE_SECONDS), "due_at": None}, epoch=1)
+    return updated(model, due, _renewal() | {"due_at": None}, epoch=1)
 
 
 def _free_if_lapsed(model: type[Job], pk: Any) -> bool:
@@ -105,7 +109,7 @@ class Lease:
         A busy or restarting database makes it run again, so it must build on what it reads from the database,
         or on values that it leaves unchanged.
         """
-        fields["lease_until"] = timedelta(seconds=settings.LEASE_SECONDS)
+        fields |= _renewal()
         if progress:
             fields["crashes"] = 0
         attempt = 1
